@@ -1,0 +1,4 @@
+from thermal_ablation.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line: arguments to engine values and files."""

@@ -1,0 +1,1 @@
+"""Overlap, surface distances and margins, between masks on any two grids."""
