@@ -1,7 +1,6 @@
 """Settings are declared once, as a frozen dataclass. Flags, panel controls and saved scenes derive from it."""
 
 import dataclasses
-import functools
 import math
 import numbers
 import typing
@@ -70,9 +69,9 @@ class Declaration:
             self._refuse("a finite number", value)
         if self.kind is int and not isinstance(value, numbers.Integral):
             self._refuse("a whole number", value)
-        if self.minimum is not None and value < self.minimum:
+        if self.minimum is not None and float(value) < self.minimum:
             self._refuse(f"at least {self.minimum:g}", value)
-        if self.maximum is not None and value > self.maximum:
+        if self.maximum is not None and float(value) > self.maximum:
             self._refuse(f"at most {self.maximum:g}", value)
 
     def _refuse(self, expected: str, value: Any) -> typing.NoReturn:
@@ -97,7 +96,6 @@ class Settings:
         return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in given.items()})
 
 
-@functools.cache
 def declarations(settings_type: type) -> tuple[Declaration, ...]:
     hints = typing.get_type_hints(settings_type)
     found = []

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ def bounding_box(mask: np.ndarray, pad_voxels: ArrayLike = 0) -> Box | None:
     filled_slices = np.flatnonzero(mask.reshape(len(mask), -1).any(axis=1))
     if not filled_slices.size:
         return None
-    shadow = mask[filled_slices[0] : filled_slices[-1] + 1].any(axis=0)
+    shadow: Any = mask[filled_slices[0] : filled_slices[-1] + 1].any(axis=0)
     filled = filled_slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))
     return tuple(
         slice(max(int(along[0] - pad), 0), min(int(along[-1] + pad) + 1, size))

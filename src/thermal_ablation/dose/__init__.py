@@ -1,0 +1,1 @@
+"""Thermal dose from temperature, and dose models fitted to observed lesions."""

@@ -1,0 +1,1 @@
+"""MR DICOM folders, classic or enhanced, as volumes and phase series."""
