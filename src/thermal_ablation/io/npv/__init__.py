@@ -1,0 +1,1 @@
+"""Cohort tables, models and training checkpoints of NPV prediction."""

@@ -1,0 +1,60 @@
+"""A model as one safetensors file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thermal_ablation.io.npv.tensor_file import read_tensors, write_tensors
+from thermal_ablation.npv import Model, TrainingSettings
+from thermal_ablation.npv.model import Member, SubjectRecord
+from thermal_ablation.npv.scores import Score
+
+MODEL_FILE = "model.safetensors"
+_KIND, _VERSION = "npv-model", 1
+
+
+def write_model(path: Path | str, model: Model) -> None:
+    record = {
+        "description": model.description,
+        "settings": model.settings.to_dict(),
+        "thresholds": [member.threshold for member in model.members],
+        "subjects": [asdict(subject) for subject in model.subjects],
+    }
+    groups = {str(index): member.weights for index, member in enumerate(model.members)}
+    write_tensors(Path(path), _KIND, _VERSION, record, groups)
+
+
+def read_model(path: Path | str) -> Model:
+    """`path` is the file, or the folder that training wrote."""
+    path = Path(path)
+    if path.is_dir():
+        path /= MODEL_FILE
+    with read_tensors(path, _KIND, _VERSION) as (record, groups):
+        # Every setting must be there: a default could differ from what the networks were trained with.
+        settings = TrainingSettings(**{name: record["settings"][name] for name in TrainingSettings().to_dict()})
+        members = [Member(groups[str(index)], threshold) for index, threshold in enumerate(record["thresholds"])]
+        subjects = [_subject(values) for values in record["subjects"]]
+        if not (members and subjects and settings.input_names):
+            raise ValueError("it has no networks, subjects or inputs")
+        for member in members:
+            if not (0 < member.threshold < 1 and all(np.isfinite(array).all() for array in member.weights.values())):
+                raise ValueError("a threshold or weight is out of range")
+        return Model(settings, members, subjects, path.name)
+
+
+def _subject(values: dict[str, Any]) -> SubjectRecord:
+    return SubjectRecord(
+        [str(fingerprint) for fingerprint in values["fingerprints"]],
+        float(values["npv_ml"]),
+        {name: float(level) for name, level in values["tissue_levels"].items()},
+        bool(values["had_region"]),
+        bool(values["simulated"]),
+        Score(**{name: _number(value) for name, value in values["held_out"].items()}),
+        _number(values["dose_threshold_dice"]),
+    )
+
+
+def _number(value: Any) -> float | None:
+    return None if value is None else float(value)

@@ -1,0 +1,1 @@
+"""Reports of training and evaluating NPV models."""

@@ -1,0 +1,1 @@
+"""Training, evaluating and applying models of the non-perfused volume."""
