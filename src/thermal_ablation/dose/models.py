@@ -21,6 +21,7 @@ class DoseModel:
 
     An Arrhenius model keeps its rate at `REFERENCE_K` in place of the frequency factor, which overflows.
     `logit_k` and `fc50` are there only if it was fitted with the paper's logistic model.
+    `caution` is repeated wherever the model is used.
     """
 
     label: str
@@ -30,6 +31,7 @@ class DoseModel:
     log_reference_rate: float = math.nan
     logit_k: float | None = None
     fc50: float | None = None
+    caution: str = ""
 
     @classmethod
     def arrhenius(

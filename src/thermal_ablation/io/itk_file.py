@@ -1,20 +1,62 @@
-"""ITK's readers and writers, with size limits and errors that users can act on."""
+"""Image files, with size limits and errors that users can act on."""
 
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.geometry import Grid, Volume
+from thermal_ablation.geometry.itk import grid_of
 from thermal_ablation.io.limits import check_image_size
 
 
-def itk_reason(error: RuntimeError) -> str:
+@dataclass(frozen=True, eq=False)
+class StoredFrames:
+    """A file's times, channels or layers along the first axis. `step` is the spacing of a fourth dimension."""
+
+    frames: np.ndarray
+    grid: Grid
+    header: dict[str, str]
+    step: float | None
+    name: str
+
+    def only_frame(self) -> Volume:
+        if len(self.frames) > 1:
+            raise InputError(f"{self.name} has {len(self.frames)} frames or channels. Give a single 3D image here.")
+        return Volume(self.frames[0], self.grid, self.name)
+
+
+def itk_reason(error: Exception) -> str:
     """The last line of an ITK exception: the others name C++ source files."""
     return str(error).strip().splitlines()[-1].split("): ")[-1].removeprefix("sitk::ERROR: ")
 
 
 def read_image(path: Path) -> sitk.Image:
+    with _opened(path) as reader:
+        return reader.Execute()
+
+
+def read_frames(path: Path) -> StoredFrames:
+    with _opened(path) as reader:
+        grid, header = grid_of(reader), {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+        frames = _nifti_voxels(path) if "nifti_type" in header else sitk.GetArrayFromImage(reader.Execute())
+    if frames.dtype.kind not in "iuf":
+        raise InputError(f"{path} holds complex or colour voxels. Give one real number for each voxel.")
+    if "nifti_type" not in header and reader.GetNumberOfComponents() > 1:
+        frames = np.ascontiguousarray(np.moveaxis(frames, -1, 0))
+    step = reader.GetSpacing()[3] if reader.GetDimension() > 3 else None
+    return StoredFrames(frames.reshape(-1, *grid.shape), grid, header, step, path.name)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sitk.ImageFileReader]:
     if not path.is_file():
         raise InputError(f"{path} does not exist, or is not a file.")
     reader = sitk.ImageFileReader()
@@ -22,10 +64,22 @@ def read_image(path: Path) -> sitk.Image:
     try:
         reader.ReadImageInformation()
         size = reader.GetSize()
-        check_image_size(str(path), size[:3], int(np.prod(size[3:])) * reader.GetNumberOfComponents())
-        return reader.Execute()
+        check_image_size(str(path), size[:3], math.prod(size[3:]) * reader.GetNumberOfComponents())
+        yield reader
     except RuntimeError as error:
         raise InputError(f"{path} is not a whole, readable image: {itk_reason(error)}") from error
+
+
+def _nifti_voxels(path: Path) -> np.ndarray:
+    """ITK's own reader turns NaN, infinity and the missing end of a cut file into zeros, without a word."""
+    import nibabel
+
+    try:
+        image: Any = nibabel.load(path, mmap=False)
+        voxels = np.asarray(image.dataobj).T
+    except (OSError, EOFError, ValueError, zlib.error, nibabel.filebasedimages.ImageFileError) as error:
+        raise InputError(f"{path} is cut short or damaged. Copy or export it again.") from error
+    return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
 
 
 def write_image(path: Path, image: sitk.Image) -> None:
@@ -33,7 +87,3 @@ def write_image(path: Path, image: sitk.Image) -> None:
         sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
     except RuntimeError as error:
         raise InputError(f"Cannot write {path.name}: {itk_reason(error)}") from error
-
-
-def metadata(image: sitk.Image) -> dict[str, str]:
-    return {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}

@@ -3,15 +3,11 @@
 import re
 from pathlib import Path
 
-import numpy as np
-import SimpleITK as sitk
-
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
-from thermal_ablation.geometry.itk import grid_of
 from thermal_ablation.geometry.mask import as_mask
 from thermal_ablation.io.images import read_volume
-from thermal_ablation.io.itk_file import metadata, read_image
+from thermal_ablation.io.itk_file import StoredFrames, read_frames
 
 
 def read_mask(path: Path | str) -> Volume:
@@ -23,16 +19,12 @@ def read_mask(path: Path | str) -> Volume:
     if not file.exists() and "#" in file.name:
         name, choice = file.name.split("#", 1)
         file = file.with_name(name)
-    if file.suffix.lower() not in (".nrrd", ".nhdr"):
+    if file.is_dir():
         return _from_labels(read_volume(file), choice)
-    image = read_image(file)
-    grid, header = grid_of(image), metadata(image)
-    layers = sitk.GetArrayFromImage(image).reshape(*grid.shape, -1)
-    if any(re.fullmatch(r"Segment\d+_ID", key) for key in header):
-        return _from_segments(layers, Volume(layers[..., 0], grid, file.name), header, choice)
-    if layers.shape[-1] > 1:
-        raise InputError(f"{file} has {layers.shape[-1]} frames or channels. Give a single 3D mask here.")
-    return _from_labels(Volume(layers[..., 0], grid, file.name), choice)
+    stored = read_frames(file)
+    if "Segment0_ID" in stored.header:
+        return _from_segments(stored, choice)
+    return _from_labels(stored.only_frame(), choice)
 
 
 def _from_labels(labels: Volume, choice: str | None) -> Volume:
@@ -43,7 +35,8 @@ def _from_labels(labels: Volume, choice: str | None) -> Volume:
     return labels.with_array(picked, f"{labels.name}#{choice}")
 
 
-def _from_segments(layers: np.ndarray, file: Volume, header: dict[str, str], choice: str | None) -> Volume:
+def _from_segments(file: StoredFrames, choice: str | None) -> Volume:
+    header = file.header
     prefixes = [key.removesuffix("ID") for key in header if re.fullmatch(r"Segment\d+_ID", key)]
     names = {prefix: header.get(prefix + "Name", header[prefix + "ID"]) for prefix in prefixes}
     picked = [prefix for prefix, name in names.items() if choice is None or name.casefold() == choice.casefold()]
@@ -53,8 +46,8 @@ def _from_segments(layers: np.ndarray, file: Volume, header: dict[str, str], cho
             f"Pick exactly one by name, as in '{file.name}#{names[prefixes[0]]}'."
         )
     try:
-        layer = layers[..., int(header.get(picked[0] + "Layer", 0))]
+        layer = file.frames[int(header.get(picked[0] + "Layer", 0))]
         inside = layer == int(header.get(picked[0] + "LabelValue", 1))
     except (ValueError, IndexError) as error:
         raise InputError(f"{file.name}: its header gives a layer or label that the file does not have.") from error
-    return file.with_array(inside, names[picked[0]])
+    return Volume(inside, file.grid, names[picked[0]])

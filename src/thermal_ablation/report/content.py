@@ -31,6 +31,9 @@ class Status(StrEnum):
         return {"good": "#1b6e3c", "info": "#2a5d8f", "uncertain": "#8a5a00", "bad": "#b3261e"}[self]
 
 
+WORST_FIRST = (Status.BAD, Status.UNCERTAIN, Status.GOOD, Status.INFO)
+
+
 @dataclass(frozen=True)
 class Number:
     """One large figure. None, NaN and infinity read "unknown"."""

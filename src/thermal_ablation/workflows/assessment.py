@@ -12,10 +12,10 @@ from thermal_ablation.measure.agreement import volume_ml
 from thermal_ablation.measure.margin import Clearance, Margin, measure_clearance, measure_margin
 from thermal_ablation.measure.shape import Shape
 from thermal_ablation.report import Answer, Number, Picture, Report, Status, Table, slices
+from thermal_ablation.report.content import WORST_FIRST
 from thermal_ablation.report.margin_map import margin_map
 from thermal_ablation.settings import Settings, setting
 
-_WORST_FIRST = (Status.BAD, Status.UNCERTAIN, Status.GOOD, Status.INFO)
 _BLIND_SPOT_REACH_MM = 10.0
 
 
@@ -87,7 +87,7 @@ def assess(
     error_source: str = "measurement",
     unknown: Volume | None = None,
 ) -> Assessment:
-    """Measure and judge. `error_mm` is how far the zone's edge may be from where it is drawn, because of `error_source`.
+    """Measure and judge. `error_mm` is how far the zone's edge may be off, because of `error_source`.
 
     `unknown` marks tissue where the treatment could not be seen.
     """
@@ -109,6 +109,8 @@ def assess(
             Number(f"Surface with {settings.required_margin_mm:g} mm", _percent(share), "%"),
         ]
         warnings += margin.doubts
+        if unknown is not None and (margin.uncovered.array & resample(unknown, margin.uncovered.grid).array).any():
+            warnings.append("Part of the tumour lies where treatment could not be seen, and counts as uncovered.")
     numbers.append(Number("Zone", zone_ml, "mL", 2))
     for structure, clearance in zip(structures, clearances, strict=True):
         if not zone_ml:
@@ -119,7 +121,7 @@ def assess(
         if finding[0] == Status.INFO and unknown is not None and _is_blind_spot(structure, zone, unknown):
             finding = Status.UNCERTAIN, f"Treatment could not be seen in part of {structure.name} near the zone."
         findings.append(finding)
-    findings.sort(key=lambda finding: _WORST_FIRST.index(finding[0]))
+    findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     answer = Answer(" ".join(words for _, words in findings if words), findings[0][0], numbers, warnings)
     return Assessment(tumor, zone, structures, settings, margin, clearances, answer)
 

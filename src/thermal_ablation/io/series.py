@@ -1,0 +1,108 @@
+"""Time series of images: 4D NIfTI or NRRD, and Slicer sequences, with real frame times in a JSON file beside them."""
+
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import SimpleITK as sitk
+
+from thermal_ablation.errors import InputError
+from thermal_ablation.geometry import Series
+from thermal_ablation.geometry.itk import itk_geometry
+from thermal_ablation.io.itk_file import StoredFrames, read_frames, write_image
+from thermal_ablation.io.json_file import check_stamp, read_json, stamp, write_json
+
+SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "min": 60.0}
+
+_NIFTI_TIME_UNIT_BITS = 0x38
+
+
+def sidecar_of(path: Path) -> Path:
+    stem = path.name.removesuffix(".gz").rpartition(".")[0].removesuffix(".seq")
+    return path.with_name(stem + ".json")
+
+
+def read_series(path: Path | str) -> Series:
+    path = Path(path)
+    stored = read_frames(path)
+    times_s = _sidecar_times_s(sidecar_of(path))
+    if times_s is not None and len(times_s) != len(stored.frames):
+        raise InputError(
+            f"{sidecar_of(path)} has {len(times_s)} frame times, but {path.name} {len(stored.frames)} frames."
+        )
+    return Series(stored.frames, stored.grid, _header_times_s(stored) if times_s is None else times_s, path.name)
+
+
+def _sidecar_times_s(sidecar: Path) -> np.ndarray | None:
+    values = read_json(sidecar) if sidecar.is_file() else {}
+    if "frame_times_s" not in values:
+        return None
+    if "format" in values:
+        check_stamp(values, "frame-times", 1, str(sidecar))
+    try:
+        return np.array(values["frame_times_s"], float).reshape(-1)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{sidecar}: frame_times_s must be a list of numbers.") from error
+
+
+def _header_times_s(stored: StoredFrames) -> np.ndarray | None:
+    header = stored.header
+    index_values = header.get("axis 3 index values") or header.get("axis 0 index values")
+    if index_values:
+        units = [header[key] for key in header if key.startswith("NRRD_units") and header[key] in SECONDS_PER_UNIT]
+        is_time = any(key.startswith("NRRD_labels") and value == "time" for key, value in header.items())
+        scale = SECONDS_PER_UNIT[units[0]] if units else None
+        if scale is None and is_time and not any(key.startswith("NRRD_units") and header[key] for key in header):
+            scale = 1.0
+        try:
+            return None if scale is None else scale * np.array([float(unquote(each)) for each in index_values.split()])
+        except ValueError:
+            return None
+    # A step of 1 is what writers put when they know nothing; believe it only beside a unit of time.
+    has_unit = int(header.get("xyzt_units", 0)) & _NIFTI_TIME_UNIT_BITS
+    if not stored.step or (stored.step == 1 and not has_unit) or float(header.get("pixdim[4]", 1)) <= 0:
+        return None
+    return stored.step * np.arange(len(stored.frames))
+
+
+def write_series(path: Path | str, series: Series) -> None:
+    """A 4D image with the mean frame time in its header, and the real frame times beside it."""
+    path = Path(path)
+    times_s = series.times_s
+    origin, spacing, direction = itk_geometry(series.grid)
+    axes = np.eye(4)
+    axes[:3, :3] = np.reshape(direction, (3, 3))
+    image = sitk.GetImageFromArray(series.frames, isVector=False)
+    image.SetOrigin([*origin, 0.0])
+    image.SetSpacing([*spacing, float(np.diff(times_s).mean()) if times_s is not None and len(series) > 1 else 1.0])
+    image.SetDirection(axes.ravel().tolist())
+    write_image(path, image)
+    if times_s is not None:
+        write_json(sidecar_of(path), {**stamp("frame-times", 1), "frame_times_s": times_s})
+
+
+def write_sequence(path: Path, series: Series) -> None:
+    """A .seq.nrrd file, which Slicer opens as a sequence; it shows only the first frame of a 4D NIfTI."""
+    # SimpleITK cannot label an axis as a list of frames, so the few header lines are written here.
+    *axes, origin = ("({:.17g},{:.17g},{:.17g})".format(*column) for column in series.grid.ijk_to_lps[:3].T)
+    times_s = np.arange(len(series)) if series.times_s is None else series.times_s
+    label, unit = ("frame", "") if series.times_s is None else ("time", "s")
+    header = [
+        "NRRD0005",
+        "type: float",
+        "dimension: 4",
+        "space: left-posterior-superior",
+        "sizes: " + " ".join(map(str, series.frames.shape[::-1])),
+        "space directions: " + " ".join(axes) + " none",
+        "kinds: domain domain domain list",
+        f'labels: "" "" "" "{label}"',
+        f'units: "" "" "" "{unit}"',
+        "endian: little",
+        "encoding: raw",
+        f"space origin: {origin}",
+        "axis 3 index type:=numeric",
+        "axis 3 index values:=" + " ".join(f"{time_s:.10g}" for time_s in times_s),
+    ]
+    with path.open("wb") as file:
+        file.write(("\n".join(header) + "\n\n").encode())
+        file.write(np.ascontiguousarray(series.frames, "<f4").data)
