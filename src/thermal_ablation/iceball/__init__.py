@@ -1,0 +1,1 @@
+"""Finding cryoprobes, and the ice around them, in MR images."""

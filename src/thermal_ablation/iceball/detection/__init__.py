@@ -1,0 +1,1 @@
+"""Finding cryoprobes in the baseline scan."""

@@ -1,0 +1,83 @@
+"""How much each voxel says for or against ice: the signal that it has lost, against what it would have had."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from thermal_ablation.geometry import Box, Volume
+from thermal_ablation.geometry.resample import resample
+from thermal_ablation.iceball.voxels import slices_first
+
+STRONGEST = 6.0
+_DENOISE_MM = 1.0
+_MISALIGNMENT_MM = 0.6
+_SIGNAL_DRIFT = 0.08
+_GAIN_REACH_MM = 25.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`log_odds` is for a voxel being more than half ice. `contrast` is how far ice would darken it, over the noise."""
+
+    log_odds: np.ndarray
+    contrast: np.ndarray
+
+
+def denoised(image: Volume) -> np.ndarray:
+    return ndimage.gaussian_filter(image.array, _DENOISE_MM / image.grid.spacing_mm, output=np.float32, radius=2)
+
+
+def slice_gains(baseline: Volume, scan: Volume, box: Box) -> np.ndarray:
+    """How much brighter than the baseline each slice of `scan[box]` is, shaped to multiply it.
+
+    The tissue is sampled far beyond the box, which the ice may fill.
+    """
+    axis = slices_first(scan.grid)[0]
+    wide = scan.grid.box_around(scan.grid.crop(box).corners_ras, _GAIN_REACH_MM)
+    sampled = scan.crop(tuple(box[a] if a == axis else slice(wide[a].start, wide[a].stop, 3) for a in range(3)))
+    both = (np.moveaxis(array, axis, 0) for array in (resample(baseline, sampled.grid).array, sampled.array))
+    gains = np.zeros(sampled.grid.shape[axis], np.float32)
+    for index, (before, after) in enumerate(zip(*both, strict=True)):
+        bright = before > max(before.mean(), 0)
+        ratios = np.sort(np.maximum(after[bright], 0) / before[bright])
+        if ratios.size:
+            unfrozen = ratios[ratios >= 0.6 * ratios[int(0.8 * ratios.size)]]
+            gains[index] = unfrozen[unfrozen.size // 2]
+    return np.expand_dims(gains, [a for a in range(3) if a != axis])
+
+
+def weigh_evidence(scan: Volume, unfrozen: np.ndarray, near_probes: np.ndarray) -> Evidence:
+    """`unfrozen` is what the scan would show without ice."""
+    image, spacing_mm = scan.array, scan.grid.spacing_mm
+    smooth = denoised(scan.with_array(unfrozen))
+    noise = noise_level(scan)
+    frozen = near_probes & (image < 0.4 * smooth) & (smooth > 4 * noise)
+    ice_level = np.median(image[frozen]) if frozen.sum() >= 20 else 1.2 * noise
+    # A noisy baseline would count against itself in dark tissue, and a blurred one misplaces edges in bright tissue.
+    expected = smooth + (unfrozen - smooth) * np.clip(smooth / (8 * noise) - 0.5, 0, 1)
+    variance = noise**2 + (_SIGNAL_DRIFT * expected) ** 2
+    contrast = np.maximum(expected - ice_level, 0)
+    visible = contrast / np.sqrt(variance)
+    for axis in np.flatnonzero(np.array(image.shape) > 1):
+        variance += np.gradient(smooth, axis=axis) ** 2 * np.float32(_MISALIGNMENT_MM / spacing_mm[axis]) ** 2
+    # Noise raises the darkest values of a magnitude image, so half of the signal is not half way between the two.
+    floor = np.float32(min(ice_level, noise) ** 2)
+    ends = np.sqrt(np.maximum(ice_level**2 - floor, 0)) + np.sqrt(np.maximum((ice_level + contrast) ** 2 - floor, 0))
+    half_frozen = np.sqrt(ends**2 / 4 + floor)
+    log_odds = contrast * (half_frozen - image) / variance
+    # Whatever the baseline shows, a voxel that is plainly bright is not ice.
+    excess = np.maximum(image - half_frozen - 2 * noise, 0) / noise
+    return Evidence(np.clip(log_odds - excess**2, -STRONGEST, STRONGEST), visible)
+
+
+def noise_level(image: Volume) -> float:
+    """From second differences within slices, and never so low that a noiseless image divides by zero."""
+    values = image.array.transpose(slices_first(image.grid))[:, ::3]
+    # Two pixels apart, since scanners interpolate and so make neighbours alike.
+    curvature = np.abs(values[..., :-4:2] - 2 * values[..., 2:-2:2] + values[..., 4::2])
+    if not curvature.size:
+        return 1.0
+    # The smaller half holds no edges. For normal noise its mean is 0.325 standard deviations.
+    noise = np.sort(curvature, None)[: curvature.size // 2 + 1].mean() / (0.325 * np.sqrt(6))
+    return float(max(noise, 0.02 * values.mean(), 1e-12))
