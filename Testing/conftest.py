@@ -46,3 +46,19 @@ def refusal(tmp_path, capsys):
         return capsys.readouterr().err
 
     return run
+
+
+@pytest.fixture
+def scene():
+    """A real MRML scene, with the logics that give nodes their displays, colours and playback."""
+    import slicer
+
+    scene, application = slicer.vtkMRMLScene(), slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+    names = ("SubjectHierarchyModule", "SegmentationsModule", "Color", "Markups", "Sequences", "Volumes")
+    logics = [getattr(slicer, f"vtkSlicer{name}Logic")() for name in names]
+    for logic in logics:
+        logic.SetMRMLApplicationLogic(application)
+        logic.SetMRMLScene(scene)
+    yield scene
+    scene.Clear(1)

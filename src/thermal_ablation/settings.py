@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import re
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -63,6 +64,24 @@ class Declaration:
             self._check_number(value)
         elif not isinstance(value, self.kind):
             self._refuse("on or off" if self.kind is bool else "text", value)
+
+    def parse(self, text: str) -> Any:
+        """A value as typed into a panel. A decimal comma is fine; lists are separated by semicolons or spaces."""
+        text = text.strip()
+        if self.kind is str or (self.optional and not text):
+            return text or (None if self.optional else "")
+        words = re.split(r"[;\s]+|,\s+", text) if self.kind is tuple else [text]
+        if any(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", word) for word in words):
+            self._refuse("written without a comma before three digits, which may mean thousands or decimals", text)
+        if self.kind is tuple and len(words) == 1 and "," in text:
+            self._refuse("numbers with semicolons between them and decimal points", text)
+        try:
+            values = [float(word.rstrip(",").replace(",", ".")) for word in words if word or self.kind is not tuple]
+        except ValueError:
+            self._refuse("numbers with semicolons between them" if self.kind is tuple else "a number", text)
+        if self.kind is tuple:
+            return tuple(values)
+        return int(values[0]) if self.kind is int and values[0].is_integer() else values[0]
 
     def _check_number(self, value: Any) -> None:
         if not isinstance(value, numbers.Real) or not math.isfinite(value):

@@ -6,6 +6,7 @@ reach `--out` only if it succeeds.
 """
 
 import argparse
+import functools
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
@@ -76,13 +77,15 @@ def _run(words: list[str]) -> None:
     command: Any = importlib.import_module(f"{__package__}.{name.replace(' ', '_').replace('-', '_')}")
     parser = _Parser(prog=f"thermal-ablation {name}", description=COMMANDS[name], allow_abbrev=False)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    parser.add_argument("--progress-file", type=Path, help=argparse.SUPPRESS)
     command.add_arguments(parser)
     arguments = parser.parse_args(words[len(name.split()) :])
 
     from thermal_ablation.io.staging import staged_folder
     from thermal_ablation.workflows.publish import write_results
 
-    with staged_folder(arguments.out) as folder, _progress_bar() as progress:
+    with staged_folder(arguments.out) as folder, _progress_bar() as bar:
+        progress = functools.partial(_tell_panel, arguments.progress_file) if arguments.progress_file else bar
         report = command.run(arguments, folder, progress)
         write_results(folder, report)
     print(f"{report.answer}\nReport: {arguments.out / 'report.html'}")
@@ -101,6 +104,13 @@ def _explain(words: list[str]) -> NoReturn:
     given = parser.parse_known_args(words)[0].command[0]
     near = [name for name in COMMANDS if name.startswith(given)]
     parser.error(f"'{given}' is not a whole command. Try: {', '.join(near)}" if near else f"'{given}' is not a command")
+
+
+def _tell_panel(path: Path, share: float, step: str) -> None:
+    """A panel that started this process reads its progress from a file, and deletes the file to cancel."""
+    if not path.exists():
+        raise KeyboardInterrupt
+    path.write_text(f"{share:.4f} {step}", "utf-8")
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def simulate_laser(
     moved_frames: Collection[int] = (),
     movement_mm: float = 2.0,
 ) -> LaserCase:
-    """Coronal slices, 3 mm thick, with 1 mm pixels. The laser is on from the third frame, for just over half of the time."""
+    """Coronal slices of 1 x 1 x 3 mm. The laser is on from the third frame, for just over half of the time."""
     rng = np.random.default_rng(seed)
     grid = Grid.regular(shape, (3, 1, 1), center_ras=(0, 0, 0), rotation=[[-1, 0, 0], [0, 0, -1], [0, -1, 0]])
     points_ras, times_s = grid.points_ras(), frame_s * np.arange(frame_count)

@@ -104,13 +104,21 @@ def compute_dose(
     if frame_s is None and np.allclose(np.diff(times_s), 1):
         lesion.warnings.append("The frame time is 1 s, which many programs write when they do not know it. Check it.")
     others = [tracker.lesion(targets.region, other) for other in compare_with]
-    return DoseResult(lesion, targets, [settings], others, Volume(tracker.accumulator.peak_c, temperature.grid))
+    return DoseResult(
+        lesion, targets, [settings], others, Volume(tracker.accumulator.peak_c, temperature.grid, "Peak temperature")
+    )
 
 
-def assess_dose_map(dose: Volume, settings: DoseSettings | None = None, targets: Targets | None = None) -> DoseResult:
+def assess_dose_map(
+    dose: Volume,
+    settings: DoseSettings | None = None,
+    targets: Targets | None = None,
+    *,
+    model: DoseModel | None = None,
+) -> DoseResult:
     """The lesion in another program's dose map. NaN is unknown; infinity is above any threshold."""
     settings, targets = settings or DoseSettings(), targets or Targets()
-    model, allowed = settings.resolve(), _allowed(targets.region, dose.grid)
+    model, allowed = settings.resolve(model), _allowed(targets.region, dose.grid)
     unknown = np.isnan(dose.array) | (dose.array < 0)
     zone = (dose.array >= model.threshold) & allowed
     is_noisy = zone.any() and looks_like_noise(dose.array, zone)

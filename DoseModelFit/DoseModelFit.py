@@ -1,0 +1,95 @@
+"""MR thermometry, thermal dose, and dose models fitted to a site's own cases."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+# In a checkout the engine is in ../src; once installed, it is beside this file.
+_ENGINE = Path(__file__).resolve().parents[1] / "src"
+if (_ENGINE / "thermal_ablation").is_dir() and str(_ENGINE) not in sys.path:
+    sys.path.insert(0, str(_ENGINE))
+
+from thermal_ablation.gui.module import ModuleLogic, ModuleTest, ModuleWidget, describe_module  # noqa: E402
+
+
+class DoseModelFit(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        describe_module(
+            parent,
+            "Dose Model Fit",
+            "Turns MR phase images into temperature, thermal dose, the predicted lesion and the tumour's margin, "
+            "afterwards or live, and fits dose models to your own cases. Start with <b>Load a simulated case</b>.",
+            "A methodology for thermal dose model parameter development using perioperative MRI",
+        )
+
+
+class DoseModelFitWidget(ModuleWidget):
+    def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
+        from thermal_ablation.gui.dose.panel import DosePanel
+
+        logic = DoseModelFitLogic()
+        return logic, {"Dose": DosePanel(logic.store)}
+
+
+class DoseModelFitLogic(ModuleLogic):
+    """Each method does what the panel does, and waits for it."""
+
+    def loadDemo(self, seed: int = 0) -> None:
+        from thermal_ablation.scene.dose.loading import demo_job
+
+        demo_job(self.store, seed).run()
+
+    def openImages(self, path: str, magnitude: str | None = None) -> Any:
+        """Load a DICOM folder or a 4D file, and return the sequence of its first plane."""
+        from thermal_ablation.scene.dose.loading import open_job
+
+        open_job(self.store, Path(path), Path(magnitude) if magnitude else None).run()
+        return self.store.node("source")
+
+    def computeDose(self, images: Any = None, kind: str = "temperature", **choices: Any) -> Any:
+        """The `DoseResult` for `images`, which hold "phase", "temperature" or "dose"; by default the panel's.
+
+        `choices` are inputs (magnitude, tumor, structures, region, reference, fat, points) or settings, by name.
+        """
+        from thermal_ablation.scene.dose.compute import dose_job
+        from thermal_ablation.scene.dose.loading import choose
+
+        choose(self.store, images, kind, choices)
+        return dose_job(self.store).run()
+
+    def exportReport(self, path: str) -> None:
+        from thermal_ablation.scene.dose.measure import report_of
+        from thermal_ablation.workflows.publish import write_page
+
+        write_page(Path(path), report_of(self.store))
+
+
+class DoseModelFitTest(ModuleTest):
+    def test_demo_edit_and_reopen(self) -> None:
+        from thermal_ablation.workflows.assessment import MarginSettings
+
+        panel = self.open_module().panel
+        panel.refresh()
+        self.assertFalse(panel.ui.mainButton.enabled)
+        self.click(panel, panel.ui.demoButton)
+        self.click(panel, panel.ui.mainButton)
+        self.assertIn("too thin", panel.store.answer.headline)
+
+        panel.store.set_settings(MarginSettings(required_margin_mm=1))
+        self.wait_until(lambda: "is covered" in panel.ui.answerLabel.text)
+        headline = panel.store.answer.headline
+
+        with tempfile.TemporaryDirectory() as folder:
+            self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
+            slicer.mrmlScene.Clear()
+            self.assertIsNone(panel.store.answer)
+            slicer.util.loadScene(f"{folder}/case.mrb")
+            self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+            panel.export_report(Path(folder) / "report.html")
+            self.wait_until(lambda: not panel.runner.is_busy)
+            self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))

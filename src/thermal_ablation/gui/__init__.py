@@ -1,0 +1,1 @@
+"""Panels, and what only the running application can do."""

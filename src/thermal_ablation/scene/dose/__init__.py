@@ -1,0 +1,1 @@
+"""DoseModelFit in the scene."""
