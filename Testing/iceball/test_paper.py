@@ -71,7 +71,7 @@ def test_cropping_gives_the_whole_image_cut():
 
 
 def test_adaptation_helps_with_a_misplaced_probe():
-    image, probes = scan(ice(15)), [Probe((-8, 12, 0), (50, 12, 0))]
+    image, probes = scan(ice(15)), [Probe((-8, 19, 0), (50, 19, 0))]
     image = image.with_array(np.where(image.array > 30, 100, image.array))
     image.array[:, 0, :2] = 0, 160
     adapted, plain = (segment_as_paper(image, probes, IceSize(28, 28, 6), adapt=adapt) for adapt in (True, False))

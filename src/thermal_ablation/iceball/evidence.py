@@ -13,6 +13,7 @@ STRONGEST = 6.0
 _DENOISE_MM = 1.0
 _MISALIGNMENT_MM = 0.6
 _SIGNAL_DRIFT = 0.08
+_SIGNAL_LEFT = 0.49  # At the edge. Just under a half, to err towards less ice.
 _GAIN_REACH_MM = 25.0
 
 
@@ -64,7 +65,7 @@ def weigh_evidence(scan: Volume, unfrozen: np.ndarray, near_probes: np.ndarray) 
     # Noise raises the darkest values of a magnitude image, so half of the signal is not half way between the two.
     floor = np.float32(min(ice_level, noise) ** 2)
     ends = np.sqrt(np.maximum(ice_level**2 - floor, 0)) + np.sqrt(np.maximum((ice_level + contrast) ** 2 - floor, 0))
-    half_frozen = np.sqrt(ends**2 / 4 + floor)
+    half_frozen = np.sqrt((_SIGNAL_LEFT * ends) ** 2 + floor)
     log_odds = contrast * (half_frozen - image) / variance
     # Whatever the baseline shows, a voxel that is plainly bright is not ice.
     excess = np.maximum(image - half_frozen - 2 * noise, 0) / noise

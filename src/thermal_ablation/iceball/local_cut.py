@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from thermal_ablation.geometry import Box, Grid, Volume, bounding_box
 from thermal_ablation.geometry.resample import resample
+from thermal_ablation.iceball.bending import bend_onto
 from thermal_ablation.iceball.evidence import STRONGEST, Evidence, slice_gains, weigh_evidence
 from thermal_ablation.iceball.graph_cut import minimum_cut
 from thermal_ablation.iceball.lobes import grown_from, touching
@@ -38,12 +39,14 @@ class LocalCut:
 
     `left_out` went dark, but has not the shape or the place of these probes' ice.
     `hidden` adjoins the ice, and was dark already, so that more ice would not show in it.
+    `bend_mm` is how far the tissue at the ice has moved, beyond the rigid movement.
     """
 
     box: Box
     ice: np.ndarray
     left_out: np.ndarray
     hidden: np.ndarray
+    bend_mm: float
 
 
 def cut_ice(
@@ -82,9 +85,9 @@ def _cut_in(
     ice_stroke, not_ice_stroke = strokes.on(grid)
     sources = _near_probes(grid, probes, size, _PROBE_ERROR_MM if baseline else _UNAIDED_PROBE_ERROR_MM) | ice_stroke
     if baseline is None:
-        unfrozen = imagine_unfrozen(part, sources)
+        unfrozen, bend_mm = imagine_unfrozen(part, sources), None
     else:
-        unfrozen = _unfrozen(part, baseline, slice_gains(baseline, scan, box), sources)
+        unfrozen, bend_mm = bend_onto(part, _unfrozen(part, baseline, slice_gains(baseline, scan, box), sources))
     evidence = weigh_evidence(part, unfrozen, sources)
 
     preference = evidence.log_odds + np.where(sources, _ODDS_NEAR_PROBES, _ODDS_ELSEWHERE)
@@ -95,7 +98,8 @@ def _cut_in(
     dark = _cut(constrained(preference, ice_stroke, not_ice_stroke), sources, grid)
     joined = touching(dark, sources)
     ice = touching(grown_from(joined, sources, grid) | ice_stroke, sources)
-    return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, evidence, grid))
+    bend_at_ice_mm = float(np.percentile(bend_mm[ice], 90)) if bend_mm is not None and ice.any() else 0.0
+    return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, evidence, grid), bend_at_ice_mm)
 
 
 def _unfrozen(part: Volume, baseline: Volume, gains: np.ndarray, sources: np.ndarray) -> np.ndarray:

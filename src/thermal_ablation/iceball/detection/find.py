@@ -30,6 +30,7 @@ _VOID_BEYOND_TIP_MM = 1.2
 _LEAST_SCORE = 25.0
 _SURE_SCORE = 100.0
 _SURE_LEAD = 1.5
+_SURE_UNMARKED_SHARE = 0.1
 _SURE_TIP = 0.85
 
 
@@ -63,6 +64,11 @@ class _Track:
         # A void that runs on out of the image is more often a vessel than a needle.
         share = 1.0 if self.in_body[self.end : self.end + 6].all() else _ENDLESS_SHARE
         return share * float(totals[-1] - (1 - _GAP_WEIGHT) * totals.min() - _DEPTH_COST_PER_MM * depth_mm)
+
+    @property
+    def unmarked_share(self) -> float:
+        """Of the shaft within the body, the share that plainly shows no needle."""
+        return float((self.odds[: self.end] < -1).sum() / max(self.in_body[: self.end].sum(), 1))
 
     @cached_property
     def probe(self) -> Probe:
@@ -98,6 +104,7 @@ def find_probes(baseline: Volume, count: int, progress: Progress = no_progress) 
         probe = track.probe_to(tip, f"Probe {number}")
         doubts = {
             "its track is faint or short": score < _SURE_SCORE,
+            "its track is broken": track.unmarked_share > _SURE_UNMARKED_SHARE,
             "another dark line looks nearly as much like a probe": score < _SURE_LEAD * rival_score,
             "its tip may lie outside the image": not baseline.grid.contains(probe.point_at(-4)),
             "its tip is hard to see": certainty < _SURE_TIP,

@@ -6,6 +6,7 @@ from thermal_ablation.iceball.detection.image import NeedleImage
 
 _VOID_RADIUS_MM = 1.9
 _VOID_DEPTH = 0.8
+_ONE_SIDED_SHARE = 0.4
 _BESIDE_MM = 4.5
 _ANATOMY_SPREAD = 0.1
 _EDGE_SPREAD = 0.25
@@ -38,7 +39,7 @@ def needle_odds(image: NeedleImage, centers: np.ndarray, directions: np.ndarray,
     )  # fmt: skip
     # A gap between two organs is also darker than its sides, but it goes on above and below the line.
     gaps = [
-        np.where(_in_slab(image, on_line + row * up), np.clip(2 * middle / (one + other), 0.1, 1.3), np.nan)
+        np.where(_is_apart(image, on_line, row * up), np.clip(2 * middle / (one + other), 0.02, 1.3), np.nan)
         for row, middle, one, other in ((-1, low, low_left, low_right), (1, high, high_left, high_right))
     ]
     deepest, shallowest = np.nan_to_num(np.fmin(*gaps), nan=1), np.nan_to_num(np.fmax(*gaps), nan=1)
@@ -51,12 +52,15 @@ def needle_odds(image: NeedleImage, centers: np.ndarray, directions: np.ndarray,
     noise_variance = (_NOISE_LEFT * image.noise) ** 2
     odds = _log_density(seen - with_needle, noise_variance + (kept * spread) ** 2 + (_VOID_SPREAD * plain) ** 2)
     odds -= _log_density(seen - plain, noise_variance + spread**2)
+    odds *= np.where(np.isnan(gaps).any(axis=0) & (odds > 0) & (image.grid.shape[0] > 2), _ONE_SIDED_SHARE, 1)
     # Across the slices there are fewer independent samples, and that is how the great vessels run.
     return odds * (1 - _CROSSING_DISCOUNT * steepness**2) * (image.sample(image.body, on_line, order=0) > 0)
 
 
-def _in_slab(image: NeedleImage, indices: np.ndarray) -> np.ndarray:
-    return (indices[0] > -0.5) & (indices[0] < image.grid.shape[0] - 0.5)
+def _is_apart(image: NeedleImage, on_line: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Whether a step from the line leads clear of it, although the slab ends."""
+    reached = np.clip(on_line[0] + step[0], 0, image.grid.shape[0] - 1)
+    return np.abs(reached - on_line[0] - step[0]) < np.maximum(np.abs(step[0]) - 0.8, 0.5)
 
 
 def _share_of_slice(image: NeedleImage, slice_index: np.ndarray, steepness: np.ndarray) -> np.ndarray:

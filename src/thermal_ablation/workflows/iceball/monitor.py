@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from thermal_ablation.report import Answer
 from thermal_ablation.workflows.iceball.verdict import Finding, answer_from, judge_clearance, judge_coverage
 
 MAX_MINUTES = 600.0
+_EDGE_ERROR_MM = 1.0
 _NOTABLE_ML = 0.3
 _NOTABLE_MOVEMENT_MM = 3.0
 
@@ -50,6 +52,13 @@ class ScanResult:
     clearance_findings: Sequence[Finding]
     answer: Answer
     compute_s: float
+
+
+class _Found(NamedTuple):
+    ice: Volume
+    possible_ice: Volume | None
+    error_mm: float
+    doubts: list[str]
 
 
 class IceballMonitor:
@@ -97,9 +106,9 @@ class IceballMonitor:
         movement = follow_movement(self.baseline, scan, self.probes, size) if self.baseline else UNKNOWN_MOVEMENT
         probes = [probe.moved(movement.ras_to_ras) for probe in self.probes]
         if self.settings.method == "default":
-            ice, possible_ice, doubts = self._default_ice(scan, probes, size, movement, previous, strokes)
+            ice, possible_ice, error_mm, doubts = self._default_ice(scan, probes, size, movement, previous, strokes)
         else:
-            ice, possible_ice, doubts = self._published_ice(scan, minutes, movement, strokes)
+            ice, possible_ice, error_mm, doubts = self._published_ice(scan, minutes, movement, strokes)
         compute_s = time.perf_counter() - started_s
 
         is_lost = self.baseline is not None and not movement.followed
@@ -116,10 +125,13 @@ class IceballMonitor:
         coverages = [measure_coverage(tumor, ice, depth, lethal_depth_mm) for tumor in tumors]
         clearances = [measure_clearance(ice, structure) for structure in structures]
         clearance_findings = [
-            judge_clearance(clearance, structure, possible_ice, self.settings.safe_distance_mm)
+            judge_clearance(clearance, structure, possible_ice, self.settings.safe_distance_mm, error_mm)
             for clearance, structure in zip(clearances, structures, strict=True)
         ]
-        findings = [*(judge_coverage(coverage, lethal_depth_mm) for coverage in coverages), *clearance_findings]
+        findings = [
+            *(judge_coverage(coverage, lethal_depth_mm, error_mm) for coverage in coverages),
+            *clearance_findings,
+        ]
         return ScanResult(
             number=previous.number + 1 if previous else 1,
             minutes=float(minutes),
@@ -147,8 +159,7 @@ class IceballMonitor:
         movement: Movement,
         previous: ScanResult | None,
         strokes: Strokes,
-    ) -> tuple[Volume, Volume | None, list[str]]:
-        """The ice, what else may be ice, and the doubts."""
+    ) -> _Found:
         previous_ice = None
         if (
             previous
@@ -165,23 +176,20 @@ class IceballMonitor:
                 f"{left_out_ml:.1f} mL near the probes has gone dark, but is not shaped like their ice, and is not "
                 "counted. It may be gas, or the ice of a probe that is unmarked or misplaced."
             )
-        possible = cut.hidden | cut.left_out
-        return (
-            scan.with_array(ice, "Ice"),
-            Volume(possible, scan.grid.crop(cut.box)) if possible.any() else None,
-            doubts,
-        )
+        possible = Volume(cut.hidden | cut.left_out, scan.grid.crop(cut.box))
+        # The tumours and structures move rigidly, so any bending of the tissue adds to their error.
+        error_mm = float(np.hypot(_EDGE_ERROR_MM, cut.bend_mm))
+        return _Found(scan.with_array(ice, "Ice"), possible if possible.array.any() else None, error_mm, doubts)
 
-    def _published_ice(
-        self, scan: Volume, minutes: float, movement: Movement, strokes: Strokes
-    ) -> tuple[Volume, None, list[str]]:
+    def _published_ice(self, scan: Volume, minutes: float, movement: Movement, strokes: Strokes) -> _Found:
         size, adapt = self.probe_type.size_at(minutes), self.settings.method == "paper"
         doubts = ["The published method leaks into dark tissue, and so can report a margin that is not there."]
         if movement.distance_mm > _NOTABLE_MOVEMENT_MM:
             doubts.append(
                 f"The patient moved {movement.distance_mm:.0f} mm, which its model of the ice does not follow."
             )
-        return segment_as_paper(scan, self.probes, size, adapt=adapt, strokes=strokes), None, doubts
+        ice = segment_as_paper(scan, self.probes, size, adapt=adapt, strokes=strokes)
+        return _Found(ice, None, _EDGE_ERROR_MM, doubts)
 
     def _check(self, scan: Volume) -> None:
         check_scan(scan)

@@ -11,7 +11,6 @@ from thermal_ablation.measure.agreement import volume_ml
 from thermal_ablation.measure.margin import Clearance, measure_clearance
 from thermal_ablation.report import Answer, Number, Status
 
-EDGE_ERROR_MM = 1.0
 WORST_FIRST = (Status.BAD, Status.UNCERTAIN, Status.GOOD, Status.INFO)
 
 
@@ -20,7 +19,7 @@ class Finding(NamedTuple):
     words: str
 
 
-def judge_coverage(coverage: Coverage, lethal_depth_mm: float) -> Finding:
+def judge_coverage(coverage: Coverage, lethal_depth_mm: float, error_mm: float) -> Finding:
     margin, name = coverage.margin, coverage.tumor.name
     margin_mm = margin.at_least_mm if margin.minimal_margin_mm is None else margin.minimal_margin_mm
     if not margin.zone_ml:
@@ -34,13 +33,15 @@ def judge_coverage(coverage: Coverage, lethal_depth_mm: float) -> Finding:
         return Finding(Status.BAD, f"{name} is not covered: {depth}, where {lethal_depth_mm:g} mm is needed.")
     if margin.in_plane:
         return Finding(Status.UNCERTAIN, f"{name} is seen in one slice only, where {depth}.")
-    if margin_mm < lethal_depth_mm + EDGE_ERROR_MM:
-        error = f"which is within the {EDGE_ERROR_MM:g} mm error of the {lethal_depth_mm:g} mm needed"
+    if margin_mm < lethal_depth_mm + error_mm:
+        error = f"which is within the {error_mm:.1f} mm error of the {lethal_depth_mm:g} mm needed"
         return Finding(Status.UNCERTAIN, f"{name} may be covered: {depth}, {error}.")
     return Finding(Status.GOOD, f"{name} is covered: {depth}.")
 
 
-def judge_clearance(clearance: Clearance, structure: Volume, possible_ice: Volume | None, safe_mm: float) -> Finding:
+def judge_clearance(
+    clearance: Clearance, structure: Volume, possible_ice: Volume | None, safe_mm: float, error_mm: float
+) -> Finding:
     """`possible_ice` is dark, and not counted as ice, but could be."""
     name, distance_mm = clearance.name, clearance.visible_mm
     if distance_mm is not None and distance_mm <= 0:
@@ -51,7 +52,7 @@ def judge_clearance(clearance: Clearance, structure: Volume, possible_ice: Volum
         return Finding(Status.UNCERTAIN, f"A dark region near {name} could hide ice.")
     if clearance.doubts:
         return Finding(Status.UNCERTAIN, f"The distance to {name} is unknown.")
-    if distance_mm is not None and distance_mm < safe_mm + EDGE_ERROR_MM:
+    if distance_mm is not None and distance_mm < safe_mm + error_mm:
         return Finding(Status.UNCERTAIN, f"The ice is {distance_mm:.1f} mm from {name}, at the safe distance.")
     return Finding(Status.INFO, "")
 
