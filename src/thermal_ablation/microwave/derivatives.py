@@ -1,0 +1,67 @@
+"""How the measurement changes with everything but the tissues. Each result is (parameter, frequency, channel)."""
+
+import itertools
+
+import numpy as np
+
+from thermal_ablation.microwave.model import Fields, channels
+
+_STEP_MM = 0.02
+
+
+def each_antenna(rows: np.ndarray) -> np.ndarray:
+    """For each antenna, the change if its row of `rows` is added to what it receives, and to what it sends."""
+    one_row = np.eye(rows.shape[-1])[:, None, :, None] * rows
+    return 2 * channels(one_row)
+
+
+def antenna_moves(fields: Fields) -> np.ndarray:
+    """Per mm of each antenna's two coordinates, in the order of `antennas_mm.ravel()`."""
+    solver, antennas = fields.model.solver, fields.model.antennas_mm
+
+    def received(points_mm: np.ndarray) -> np.ndarray:
+        return solver.direct(points_mm, antennas) + fields.overlap(solver.incident(points_mm), fields.currents)
+
+    slopes = [(received(antennas + step) - received(antennas - step)) / (2 * _STEP_MM) for step in _STEP_MM * np.eye(2)]
+    moves = np.stack([each_antenna(slope) for slope in slopes], axis=1)
+    return moves.reshape(-1, *moves.shape[2:])
+
+
+def rigid_motions(antennas_mm: np.ndarray) -> np.ndarray:
+    """(3, coordinate): 1 mm along each axis, and a turn that moves the antennas by 1 mm."""
+    spokes = antennas_mm - antennas_mm.mean(axis=0)
+    turn = spokes[:, ::-1] * [-1, 1] / np.linalg.norm(spokes, axis=1).mean()
+    return np.array([*np.tile(np.eye(2), len(spokes)), turn.ravel()])
+
+
+def medium_change(fields: Fields) -> np.ndarray:
+    """Per unit of the coupling medium's complex permittivity: (frequency, channel)."""
+    solver, step = fields.model.solver, 1e-3
+    return channels(fields.for_model(solver=solver.with_medium(solver.medium + step)).response - fields.response) / step
+
+
+def curvatures(fields: Fields, moves_mm: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    """Second derivatives, for each pair of the given rigid antenna moves and changes of contrast."""
+    model, solver = fields.model, fields.model.solver
+
+    def incident(move: np.ndarray) -> np.ndarray:
+        return solver.incident(model.antennas_mm + _STEP_MM * move.reshape(-1, 2))
+
+    slopes = [(incident(move) - incident(-move)) / (2 * _STEP_MM) for move in moves_mm]
+    added = [contrast[:, None] * fields.total for contrast in contrasts]
+    sources = slopes + [solver.radiate(current) for current in added]
+    responses = [solver.solve(model.contrast, source, tolerance=3e-3)[0] for source in sources]
+    currents = [model.contrast[:, None] * response for response in responses]
+    currents[len(slopes) :] = [induced + own for induced, own in zip(currents[len(slopes) :], added, strict=True)]
+    found = []
+    for i, j in itertools.combinations_with_replacement(range(len(sources)), 2):
+        if i >= len(slopes):
+            half = fields.overlap(added[i - len(slopes)], responses[j])
+        else:
+            half = fields.overlap(slopes[i], currents[j])
+        if j < len(slopes):
+            along, across = moves_mm[i] + moves_mm[j], moves_mm[i] - moves_mm[j]
+            bend = incident(along) + incident(-along) - incident(across) - incident(-across)
+            half += fields.overlap(bend / (4 * _STEP_MM**2), fields.currents)
+        found.append(2 * channels(half))
+    return np.array(found)

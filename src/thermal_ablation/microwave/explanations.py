@@ -1,0 +1,133 @@
+"""Everything that may change a sweep, as columns scaled by how much of it to expect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from thermal_ablation.microwave.calibration import Calibration
+from thermal_ablation.microwave.derivatives import antenna_moves, curvatures, each_antenna, medium_change, rigid_motions
+from thermal_ablation.microwave.model import channels
+from thermal_ablation.microwave.setup import Setup
+
+# Standard deviations before a sweep is seen. A region's is so wide that nothing pulls it towards "unheated".
+REGION_C = 30.0
+BODY_MM = 0.5
+_WITHIN_REGION_C, _ALL_TISSUES_C, _EACH_TISSUE_C, _SMOOTH_C, _HALO_C = 1.5, 2.0, 0.7, 1.0, 2.0
+_PERMITTIVITY_DRIFT, _GAIN, _ANTENNA_MM, _SECOND_ORDER_MM = 0.1, 0.003, 0.02, 0.2
+_TARGET_C = 5.0
+
+_SMOOTH_MM, _MOST_BUMPS = 10.0, 120
+_HALO_MM = (4.0, 8.0, 16.0)
+_MODE_MM, _MODES_PER_REGION = 4.0, 9
+_ERROR_OCTAVES, _PROPORTIONAL_ERROR = 1.0, 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    """`columns` is (column, frequency, channel). A sweep may rescale their expected size within `scales`."""
+
+    columns: np.ndarray
+    scales: tuple[float, float] = (1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Explanations:
+    """`modes` are (mode, cell of the region), in °C. `model_error` is a covariance over channels, of unknown size."""
+
+    regions: Cause
+    within_regions: list[Cause]
+    modes: list[np.ndarray]
+    motion: Cause
+    others: list[Cause]
+    model_error: np.ndarray
+
+
+def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -> Explanations:
+    fields, model, gains = calibration.fields, calibration.fields.model, calibration.channel_gains
+    medium, points_mm = model.solver.medium[:, None], model.solver.points_mm
+    sensitivity = fields.sensitivity()
+    sensitivity *= gains[..., None]
+    per_c = setup.settings.change_per_c(model.permittivity) / medium
+    watched = setup.region_segments
+    unwatched = np.delete(np.arange(len(setup.tissues)), watched)
+    segments = np.moveaxis(sensitivity @ model.shares.T, -1, 0)
+    warmed = segments * per_c.T[..., None]
+
+    within, modes, halos = [], [], []
+    for region, segment in zip(setup.regions, watched, strict=True):
+        cells = np.flatnonzero(model.shares[segment])
+        shares = model.shares[segment, cells]
+        modes.append(_uneven_modes(points_mm[cells], shares))
+        within.append(Cause(np.moveaxis(sensitivity[..., cells] @ (modes[-1] * shares).T, -1, 0) * per_c[:, [segment]]))
+        if region.is_target:
+            gaps_mm = cdist(points_mm, points_mm[cells[shares >= 0.5]]).min(axis=1)
+            halos += [np.exp(-0.5 * (gaps_mm / reach) ** 2) for reach in _HALO_MM]
+
+    around = (sensitivity * (per_c[:, unwatched] @ model.shares[unwatched])[:, None]).astype(np.complex64)
+
+    def warming(patterns: np.ndarray) -> np.ndarray:
+        return np.moveaxis(around @ patterns.astype(np.complex64), -1, 0)
+
+    rigid = rigid_motions(model.antennas_mm)
+    moves = antenna_moves(fields) * gains
+    # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
+    largest = model.shares.sum(axis=1).argmax()
+    bulk = per_c[:, [largest]] * model.shares[largest]
+    broad = [_ALL_TISSUES_C * bulk, _ALL_TISSUES_C * (per_c @ model.shares - bulk)]
+    targets = [segment for region, segment in zip(setup.regions, watched, strict=True) if region.is_target]
+    if targets:
+        broad.append(_TARGET_C * per_c[:, targets] @ model.shares[targets])
+
+    frequencies = model.solver.frequencies_hz[:, None]
+    tilt = frequencies / frequencies.mean() - 1
+    ports = _GAIN * each_antenna((baseline + baseline.mT) / 2)
+    liquid = _PERMITTIVITY_DRIFT * medium_change(fields)[None] * gains
+    others = [
+        Cause(_ALL_TISSUES_C * warmed[unwatched].sum(axis=0, keepdims=True)),
+        Cause(_EACH_TISSUE_C * warmed[unwatched], (1, 5)),
+        Cause(_SMOOTH_C * warming(_bumps(points_mm)), (0.15, 5)),
+        Cause(_HALO_C * warming(np.reshape(halos, (-1, len(points_mm))).T)),
+        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments / medium), (0.15, 5)),
+        Cause(_with_any_phase(liquid, liquid * tilt)),
+        Cause(_with_any_phase(ports, ports * tilt), (1, 10)),
+        Cause(_ANTENNA_MM * moves, (0.2, 10)),
+        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], np.array(broad)) * gains),
+    ]
+    motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))
+    model_error = _model_error(sensitivity, frequencies.ravel(), channels(baseline))
+    return Explanations(Cause(REGION_C * warmed[watched]), within, modes, motion, others, model_error)
+
+
+def _with_any_phase(*columns: np.ndarray) -> np.ndarray:
+    return np.concatenate([phase * group for group in columns for phase in (1, 1j)])
+
+
+def _uneven_modes(points_mm: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The likeliest ways for a region's temperature to vary about its mean."""
+    length_mm = max(_MODE_MM, float(points_mm.std(axis=0).mean()))
+    centers = points_mm[:: len(points_mm) // 200 + 1]
+    bumps = np.exp(-cdist(centers, points_mm, "sqeuclidean") / length_mm**2)
+    bumps /= np.linalg.norm(bumps, axis=0) + 1e-12
+    bumps -= np.average(bumps, axis=1, weights=shares)[:, None]
+    _, sizes, shapes = np.linalg.svd(bumps, full_matrices=False)
+    return np.asarray(_WITHIN_REGION_C * (sizes[:, None] * shapes)[:_MODES_PER_REGION])
+
+
+def _bumps(points_mm: np.ndarray) -> np.ndarray:
+    """(cell, bump): overlapping Gaussians whose random sum is a smooth field with a variance of 1."""
+    spacing_mm = max(_SMOOTH_MM, np.sqrt(np.ptp(points_mm, axis=0).prod() / _MOST_BUMPS))
+    centers = np.unique(np.round(points_mm / spacing_mm), axis=0) * spacing_mm
+    bumps = np.exp(-cdist(points_mm, centers, "sqeuclidean") / (1.2 * spacing_mm) ** 2)
+    bumps[bumps < 1e-9] = 0  # Numbers too small for single precision make its arithmetic crawl.
+    return np.asarray(bumps / np.linalg.norm(bumps, axis=1, keepdims=True))
+
+
+def _model_error(sensitivity: np.ndarray, frequencies_hz: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    """What small changes in any cell would do, and a little error in proportion to each value."""
+    rows = sensitivity.reshape(baseline.size, -1)
+    octaves = np.repeat(np.log2(frequencies_hz), baseline.shape[1])
+    covariance = rows @ rows.conj().T * np.exp(-0.5 * (np.subtract.outer(octaves, octaves) / _ERROR_OCTAVES) ** 2)
+    proportional = np.abs(baseline.ravel()) ** 2
+    proportional *= _PROPORTIONAL_ERROR * np.trace(covariance).real / proportional.sum()
+    return np.asarray(covariance + np.diag(proportional))

@@ -1,0 +1,42 @@
+"""The paper's images: the distorted Born operator of a square around each region, inverted by truncated SVD."""
+
+import numpy as np
+
+from thermal_ablation.geometry import Volume
+from thermal_ablation.microwave.model import Fields
+from thermal_ablation.microwave.setup import Setup
+
+
+class TruncatedSvd:
+    """All frequencies are stacked, for one change of contrast. `gains` is (frequency, channel)."""
+
+    def __init__(self, setup: Setup, fields: Fields, gains: np.ndarray | float = 1.0, rank: int = 1) -> None:
+        self._grid = setup.cell_grid
+        cell_numbers = np.cumsum(setup.body).reshape(setup.body.shape) - 1
+        self._squares, self._factors = [], []
+        for segment in setup.region_segments:
+            square = _square_around(setup.share_maps[segment] >= 0.5)
+            inside = setup.body[square]
+            operator = fields.sensitivity(cell_numbers[square].ravel()) * inside.ravel() * np.asarray(gains)[..., None]
+            left, sizes, right = np.linalg.svd(operator.reshape(-1, inside.size), full_matrices=False)
+            self._squares.append(square)
+            self._factors.append((left[:, :rank].conj() / sizes[:rank], right[:rank].conj(), inside.shape))
+
+    def images(self, changes: np.ndarray) -> list[np.ndarray]:
+        """For each region, complex (..., row, column) images from (..., frequency, channel) changes."""
+        stacked = changes.reshape(*changes.shape[:-2], -1)
+        return [(stacked @ left @ right).reshape(*stacked.shape[:-1], *shape) for left, right, shape in self._factors]
+
+    def volume(self, images: list[np.ndarray]) -> Volume:
+        sizes = np.zeros(self._grid.shape, np.float32)
+        for square, image in zip(self._squares, images, strict=False):
+            sizes[0][square] = np.maximum(sizes[0][square], np.abs(image))
+        return Volume(sizes, self._grid, "Change of contrast")
+
+
+def _square_around(mask: np.ndarray) -> tuple[slice, ...]:
+    cells = np.argwhere(mask)
+    sides = np.ptp(cells, axis=0) + 1
+    side = max(int(sides.max()), 3)
+    starts = (cells.min(axis=0) - (side - sides) // 2).clip(0, np.maximum(np.array(mask.shape) - side, 0))
+    return tuple(slice(start, start + side) for start in starts)
