@@ -6,6 +6,7 @@ import torch
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.npv import PRESETS, TrainingSettings, inference
+from thermal_ablation.npv.device import mixed_precision
 from thermal_ablation.npv.inference import as_batch, frozen_network, predict_logits
 from thermal_ablation.npv.networks import build_network, weights_of
 
@@ -33,6 +34,16 @@ def test_five_poolings_take_a_size_that_does_not_halve_evenly():
         assert build_network(PAPER).eval()(torch.zeros(1, 10, 40, 33, 50)).shape == (1, 1, 40, 33, 50)
 
 
+def test_mixed_precision_gives_the_right_gradient_at_a_bottleneck_of_two_voxels():
+    torch.manual_seed(0)
+    convolution, features = build_network(PAPER).bottleneck[0], torch.randn(2, 128, 2, 2, 2)
+    (expected,) = torch.autograd.grad(convolution(features).square().sum(), convolution.weight)
+    with mixed_precision(CPU):
+        output = convolution(features)
+    (found,) = torch.autograd.grad(output.float().square().sum(), convolution.weight)
+    assert (found - expected).abs().max() < 0.02 * expected.abs().max()
+
+
 def test_a_patch_too_small_for_batch_normalisation_is_refused():
     with pytest.raises(InputError, match="patch-voxels to 64"):
         replace(PAPER, patch_voxels=48, batch_size=1)
@@ -41,8 +52,8 @@ def test_a_patch_too_small_for_batch_normalisation_is_refused():
 @pytest.mark.parametrize("network", ["vit", "unetr"])
 def test_transformers_cover_a_volume_of_another_size_than_their_window(network):
     settings = replace(PAPER, network=network, patch_voxels=8, unetr_width=12)
-    logits = predict_logits(build_network(settings).eval(), torch.randn(1, 10, 3, 8, 18), settings)
-    assert logits.shape == (3, 8, 18)
+    logits = predict_logits(build_network(settings).eval(), torch.randn(1, 10, 3, 8, 34), settings)
+    assert logits.shape == (3, 8, 34)
     assert logits.isfinite().all()
 
 

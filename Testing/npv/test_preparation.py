@@ -51,7 +51,7 @@ def test_physical_scaling_ignores_receiver_gain_but_not_temperature(cases):
     )
     difference = prepare_features(changed, COARSE).channels - prepare_features(case, COARSE).channels
     assert np.abs(np.delete(difference, 8, axis=0)).max() < 1e-4
-    assert difference[8].max() == pytest.approx(0.5, abs=1e-4)
+    assert difference[8].max() == pytest.approx(2 * np.tanh(0.25), abs=1e-4)
 
 
 def test_the_papers_scaling_clips_one_percent_at_each_end(cases):

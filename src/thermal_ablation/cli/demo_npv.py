@@ -11,9 +11,7 @@ from thermal_ablation.npv.simulate import simulate_cohort
 from thermal_ablation.progress import Progress, part_of
 from thermal_ablation.report import Report
 from thermal_ablation.workflows.npv import demo
-from thermal_ablation.workflows.npv.cluster import ClusterSettings
 from thermal_ablation.workflows.npv.predict import predict
-from thermal_ablation.workflows.npv.train import train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +23,7 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
     cases, new = simulate_cohort(demo.SUBJECTS), demo.new_case()
     write_cohort(folder / "cohort.csv", cases)
     write_cohort(folder / "new_case.csv", [new])
-    here = ClusterSettings(workers=0)
-    training = train(cases, demo.TRAINING, demo.ENSEMBLE, cluster=here, progress=part_of(progress, 0.1, 0.9))
+    training = demo.train_on(cases, part_of(progress, 0.1, 0.9))
     write_model(folder / MODEL_FILE, training.model)
     prediction = predict(new, training.model)
     write_prediction(folder, prediction)

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from thermal_ablation.cli.flags import add_settings, settings_from
+from thermal_ablation.errors import InputError
+from thermal_ablation.io.json_file import read_json
 from thermal_ablation.io.npv.checkpoint import CHECKPOINTS
 from thermal_ablation.io.npv.cohort import read_cohort
 from thermal_ablation.io.npv.curves import CURVES_FILE, write_curves
@@ -18,12 +20,16 @@ from thermal_ablation.workflows.npv.train import EnsembleSettings, train
 def add_cohort_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cohort", type=Path, metavar="COHORT.csv", help="a row for each subject, with its npv")
     parser.add_argument("--preset", choices=PRESETS, default="default", help="the recipe that other flags change")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="take settings from an earlier result.json")
     add_settings(parser, TrainingSettings)
     add_settings(parser, ClusterSettings)
 
 
 def training_settings(arguments: argparse.Namespace) -> TrainingSettings:
-    return TrainingSettings.from_dict(PRESETS[arguments.preset].to_dict() | vars(arguments))
+    stored = read_json(arguments.settings).get("settings") if arguments.settings else {}
+    if not isinstance(stored, dict):
+        raise InputError(f"{arguments.settings} has no settings. Give the result.json of a training or evaluation.")
+    return TrainingSettings.from_dict(PRESETS[arguments.preset].to_dict() | stored | vars(arguments))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

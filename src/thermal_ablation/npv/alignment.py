@@ -13,12 +13,12 @@ from thermal_ablation.npv.settings import TrainingSettings
 MAX_WORKING_VOXELS = 2**24
 DOSE_RANGE_MIN = (1e-2, 1e12)
 _CONTEXT_MM = 8.0
-_REFERENCE_ORDER = ("t1w_post", "t2w_post", "t1_post", "t2_post", "dose", "max_temperature")
+REFERENCE_ORDER = ("t1w_post", "t2w_post", "t1_post", "t2_post", "dose", "max_temperature")
 
 
 def reference_image(case: Case, names: Sequence[str]) -> Volume:
     """The image on whose grid results are given: the first of those in `names` that was taken after ablation."""
-    for name in _REFERENCE_ORDER:
+    for name in REFERENCE_ORDER:
         if name in names:
             return case.images[name]
     raise InputError(f"{case.subject}: prediction needs an image from during or after ablation, such as dose.")

@@ -17,7 +17,8 @@ class Case:
 
     Everything is in the frame of the scans taken just after ablation, except where a transform says otherwise.
     Transforms are ITK's, from that frame to the scans before (`pre_transform`) and to the follow-up on which
-    `npv` and `second_reader` were drawn (`npv_transform`).
+    `npv` and `second_reader` were drawn (`npv_transform`). `deformations` are transforms that were already
+    applied to the images: they serve only as examples for augmentation.
     """
 
     subject: str
@@ -29,6 +30,7 @@ class Case:
     second_reader: Volume | None = None
     pre_transform: sitk.Transform | None = None
     npv_transform: sitk.Transform | None = None
+    deformations: tuple[sitk.Transform, ...] = ()
     simulated: bool = False
 
     def transform_of(self, input_name: str) -> sitk.Transform | None:

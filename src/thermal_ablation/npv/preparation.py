@@ -88,6 +88,6 @@ def prepare_reference(case: Case) -> Reference:
 def prepare_subject(case: Case, reference: Reference, settings: TrainingSettings) -> Subject:
     features = prepare_features(case, settings)
     label = resample(reference.npv, features.grid).array & features.seen
-    transforms = [transform for transform in (case.pre_transform, case.npv_transform) if transform is not None]
+    transforms = [each for each in (case.pre_transform, case.npv_transform, *case.deformations) if each is not None]
     fields_mm = [nonrigid_field_mm(transform, features.grid) for transform in transforms]
     return Subject(case.subject, features, label, [field for field in fields_mm if field is not None], reference)

@@ -39,7 +39,15 @@ class TrainingSettings(Settings):
     )
     batch_size: int = setting(4, "Batch size", "Patches in each step.", minimum=1, maximum=64, advanced=True)
     patch_voxels: int = setting(24, "Patch (voxels)", "Edge of a training crop.", minimum=8, maximum=160, advanced=True)
-    learning_rate: float = setting(0.003, "Learning rate", "Adam's.", minimum=1e-6, maximum=0.1, advanced=True)
+    learning_rate: float | None = setting(
+        None,
+        "Learning rate",
+        "Adam's. Automatic: 0.01 for a U-Net, 0.001 for a transformer.",
+        minimum=1e-6,
+        maximum=0.1,
+        advanced=True,
+    )
+    weight_decay: float = setting(1.0, "Weight decay", "As in AdamW.", minimum=0, maximum=10, advanced=True)
     loss: str = setting(
         "dice_bce", "Loss", "Cross-entropy, with or without Dice.", choices=("dice_bce", "bce"), advanced=True
     )
@@ -54,7 +62,7 @@ class TrainingSettings(Settings):
         6, "Patience (epochs)", "How long the stopping rule must hold.", minimum=1, maximum=100_000, advanced=True
     )
     threshold: float | None = setting(
-        0.5,
+        None,
         "Probability threshold",
         "Automatic: the best on the training and validation subjects.",
         minimum=0.01,
@@ -91,13 +99,13 @@ class TrainingSettings(Settings):
         advanced=True,
     )
     rotation_deg: float = setting(180.0, "Rotation (°)", "About each axis.", minimum=0, maximum=180, advanced=True)
-    noise: float = setting(0.1, "Noise", "Added to scaled MR images.", minimum=0, maximum=1, advanced=True)
-    label_shift_mm: float = setting(0.5, "Label shift (mm)", "Along each axis.", minimum=0, maximum=10, advanced=True)
+    noise: float = setting(0.3, "Noise", "Added to scaled MR images.", minimum=0, maximum=1, advanced=True)
+    label_shift_mm: float = setting(1.0, "Label shift (mm)", "Along each axis.", minimum=0, maximum=10, advanced=True)
     contrast_jitter: float = setting(
-        0.25, "Contrast jitter", "Spread of a random gain on each input.", minimum=0, maximum=1, advanced=True
+        0.4, "Contrast jitter", "Spread of a random gain on each input.", minimum=0, maximum=1, advanced=True
     )
     input_dropout: float = setting(
-        0.0, "Input dropout", "Chance that a patch lacks each kind of scan.", minimum=0, maximum=0.5, advanced=True
+        0.2, "Input dropout", "Chance that a patch lacks each kind of scan.", minimum=0, maximum=0.5, advanced=True
     )
     pca_components: int = setting(8, "PCA components", "Modes of deformation.", minimum=1, maximum=100, advanced=True)
     poolings: int = setting(2, "U-Net poolings", "The depth of both U-Nets.", minimum=1, maximum=5, advanced=True)
@@ -127,10 +135,15 @@ class TrainingSettings(Settings):
         return self.network in ("unet", "attention_unet")
 
     @property
+    def peak_learning_rate(self) -> float:
+        return self.learning_rate or (0.01 if self.is_convolutional else 0.001)
+
+    @property
     def window_voxels(self) -> int:
         """The patch, rounded up to what the network can take."""
-        step = UNETR_TOKEN_VOXELS if self.network == "unetr" else 1
-        return math.ceil(self.patch_voxels / step) * step
+        if self.network != "unetr":
+            return self.patch_voxels
+        return max(math.ceil(self.patch_voxels / UNETR_TOKEN_VOXELS), 2) * UNETR_TOKEN_VOXELS
 
 
 PRESETS = {
@@ -147,6 +160,7 @@ PRESETS = {
         epochs=3000,
         final_epochs=0,
         learning_rate=0.001,
+        weight_decay=0.0,
         loss="bce",
         stopping="never",
         threshold=0.5,

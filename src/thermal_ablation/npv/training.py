@@ -22,7 +22,7 @@ from thermal_ablation.npv.settings import TrainingSettings
 from thermal_ablation.npv.state import Arrays, Epoch, TrainingState
 from thermal_ablation.npv.stopping import epochs_since_best, should_stop
 
-_THRESHOLDS = np.linspace(0.1, 0.9, 9)
+_THRESHOLDS = np.arange(2, 19) / 20
 _TORCH_GENERATOR = threading.Lock()
 
 
@@ -64,7 +64,9 @@ class Trainer:
         self._network = build_network(settings).to(device)
         if state.weights:
             load_weights(self._network, state.weights)
-        self._optimizer = torch.optim.Adam(self._network.parameters(), settings.learning_rate, fused=True)
+        self._optimizer = torch.optim.AdamW(
+            self._network.parameters(), settings.peak_learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
         self._load_optimizer(state.optimizer)
         self._scaler = torch.GradScaler(device.type, state.loss_scale, enabled=fast_dtype(device) == torch.float16)
         self._dice_loss = DiceLoss(batch=True, smooth_nr=1.0, smooth_dr=1.0)
@@ -134,7 +136,7 @@ class Trainer:
         self._network.train()
         figures = []
         for step, rate in enumerate(np.linspace(first_rate, last_rate, steps, endpoint=False).tolist()):
-            self._optimizer.param_groups[0]["lr"] = settings.learning_rate * rate
+            self._optimizer.param_groups[0]["lr"] = settings.peak_learning_rate * rate
             chosen = order[step * settings.batch_size :][: settings.batch_size]
             figures.append(self.step([sources[index] for index in chosen], random))
         loss, accuracy = torch.stack(figures).mean(dim=0).tolist()

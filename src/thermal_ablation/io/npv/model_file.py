@@ -1,5 +1,6 @@
 """A model as one safetensors file."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,25 @@ from thermal_ablation.io.npv.tensor_file import read_tensors, write_tensors
 from thermal_ablation.npv import Model, TrainingSettings
 from thermal_ablation.npv.model import Member, SubjectRecord
 from thermal_ablation.npv.scores import Score
+from thermal_ablation.npv.state import Arrays
 
 MODEL_FILE = "model.safetensors"
 _KIND, _VERSION = "npv-model", 1
 
 
-def write_model(path: Path | str, model: Model) -> None:
-    record = {
+def record_of(model: Model) -> dict[str, Any]:
+    """All of a model but its weights."""
+    return {
         "description": model.description,
         "settings": model.settings.to_dict(),
         "thresholds": [member.threshold for member in model.members],
         "subjects": [asdict(subject) for subject in model.subjects],
     }
+
+
+def write_model(path: Path | str, model: Model) -> None:
     groups = {str(index): member.weights for index, member in enumerate(model.members)}
-    write_tensors(Path(path), _KIND, _VERSION, record, groups)
+    write_tensors(Path(path), _KIND, _VERSION, record_of(model), groups)
 
 
 def read_model(path: Path | str) -> Model:
@@ -32,16 +38,21 @@ def read_model(path: Path | str) -> Model:
     if path.is_dir():
         path /= MODEL_FILE
     with read_tensors(path, _KIND, _VERSION) as (record, groups):
-        # Every setting must be there: a default could differ from what the networks were trained with.
-        settings = TrainingSettings(**{name: record["settings"][name] for name in TrainingSettings().to_dict()})
-        members = [Member(groups[str(index)], threshold) for index, threshold in enumerate(record["thresholds"])]
-        subjects = [_subject(values) for values in record["subjects"]]
-        if not (members and subjects and settings.input_names):
-            raise ValueError("it has no networks, subjects or inputs")
-        for member in members:
-            if not (0 < member.threshold < 1 and all(np.isfinite(array).all() for array in member.weights.values())):
-                raise ValueError("a threshold or weight is out of range")
-        return Model(settings, members, subjects, path.name)
+        return model_from(record, groups, path.name)
+
+
+def model_from(record: Mapping[str, Any], groups: Mapping[str, Arrays], name: str) -> Model:
+    """Without `groups` the model cannot predict, but still knows its errors."""
+    # Every setting must be there: a default could differ from what the networks were trained with.
+    settings = TrainingSettings(**{key: record["settings"][key] for key in TrainingSettings().to_dict()})
+    members = [Member(groups.get(str(index), {}), threshold) for index, threshold in enumerate(record["thresholds"])]
+    subjects = [_subject(values) for values in record["subjects"]]
+    if not (members and subjects and settings.input_names):
+        raise ValueError("it has no networks, subjects or inputs")
+    for member in members:
+        if not (0 < member.threshold < 1 and all(np.isfinite(array).all() for array in member.weights.values())):
+            raise ValueError("a threshold or weight is out of range")
+    return Model(settings, members, subjects, name)
 
 
 def _subject(values: dict[str, Any]) -> SubjectRecord:

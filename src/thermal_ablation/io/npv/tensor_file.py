@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
-
 from thermal_ablation import __version__
 from thermal_ablation.errors import InputError
 from thermal_ablation.io.json_file import check_stamp, plain, stamp
@@ -21,6 +18,8 @@ _RECORD_KEY = "thermal_ablation"
 
 
 def write_tensors(path: Path, kind: str, version: int, record: Mapping[str, Any], groups: Mapping[str, Arrays]) -> None:
+    from safetensors.numpy import save
+
     text = json.dumps(plain({**stamp(kind, version), "version": __version__, **record}))
     arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
     with staged_file(path) as scratch:
@@ -30,6 +29,8 @@ def write_tensors(path: Path, kind: str, version: int, record: Mapping[str, Any]
 @contextmanager
 def read_tensors(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, Arrays]]]:
     """The record and the groups. A record that the block cannot make sense of is reported as damaged."""
+    from safetensors import SafetensorError, safe_open
+
     if not path.is_file():
         raise InputError(f"{path} does not exist, or is not a file.")
     if path.stat().st_size > MAX_FILE_BYTES:

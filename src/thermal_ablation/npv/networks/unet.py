@@ -8,8 +8,17 @@ from torch.nn.utils import fuse_conv_bn_eval
 _FIRST_WIDTH = 8
 
 
+class _Convolution(nn.Conv3d):
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        # On a CPU, oneDNN's bf16 weight gradient is garbage for maps two voxels wide: the paper's bottleneck at 80³.
+        if self.training and min(features.shape[2:]) <= 2:
+            with torch.autocast(features.device.type, enabled=False):
+                return super().forward(features.float()).to(features.dtype)
+        return super().forward(features)
+
+
 def _normalised(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-    return [nn.Conv3d(inputs, outputs, kernel, padding=kernel // 2), nn.BatchNorm3d(outputs)]
+    return [_Convolution(inputs, outputs, kernel, padding=kernel // 2), nn.BatchNorm3d(outputs)]
 
 
 def _block(inputs: int, outputs: int) -> nn.Sequential:

@@ -118,11 +118,12 @@ def predict(
     disputed = votes.max(axis=0) & ~votes.min(axis=0)
     probability = on_grid(mean, features, grid).array * inside
     dose = dose_lesion(case, grid) if "dose" in case.images else None
+    suffix = " (simulated model)" if model.simulated else ""
     return Prediction(
         model,
         background,
-        Volume(probability, grid, "NPV probability"),
-        Volume(probability >= 0.5, grid, "Predicted NPV"),
+        Volume(probability, grid, f"NPV probability{suffix}"),
+        Volume(probability >= 0.5, grid, f"Predicted NPV{suffix}"),
         Volume(on_grid(disputed, features, grid).array & inside, grid, "Folds disagree"),
         Volume(np.logical_not(on_grid(features.covered, features, grid).array), grid, "Not seen"),
         dose and dose.with_array(dose.array & inside),

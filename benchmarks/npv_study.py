@@ -1,0 +1,89 @@
+"""Leave-one-subject-out scores: on real ablations, and the paper's comparisons on a simulated cohort.
+
+    python benchmarks/npv_study.py real comparisons choices presets [--keep FOLDER]
+
+`real` needs THERMAL_ABLATION_DATA. With --keep, finished folds are stored and not trained again.
+"""
+
+import argparse
+import os
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from thermal_ablation.io.npv.cohort import read_cohort
+from thermal_ablation.npv import PRESETS, TrainingSettings
+from thermal_ablation.npv.simulate import simulate_cohort
+from thermal_ablation.npv.statistics import compare_models
+from thermal_ablation.workflows.npv.cluster import ClusterSettings
+from thermal_ablation.workflows.npv.evaluate import evaluate
+
+SMALL = TrainingSettings(
+    voxel_mm=2.0, patch_voxels=16, batch_size=2, epochs=5, final_epochs=5, steps_per_epoch=10, patience=3
+)
+# The paper's network and recipe, with its matrix and crop scaled by 0.4, for about the default's processor time.
+SHORT_PAPER = replace(PRESETS["paper"], matrix_voxels=40, patch_voxels=32, epochs=60)
+PAPERS_CHOICES = {
+    "cross-entropy alone": {"loss": "bce"},
+    "min-max scaling": {"scaling": "min_max"},
+    "uniform sampling": {"sampling": "uniform"},
+    "accuracy-gap stopping": {"stopping": "accuracy_gap"},
+}
+
+
+def run(cases, settings, keep, compare=()):
+    start = time.process_time()
+    evaluation = evaluate(cases, settings, compare=compare, cluster=ClusterSettings(workers=0), checkpoints=keep)
+    print(f"({time.process_time() - start:.0f} CPU seconds)", flush=True)
+    return evaluation
+
+
+def figures(score):
+    return ", ".join(f"{name} {value:.3f}" for name, value in asdict(score).items() if value is not None)
+
+
+def show(title, trials):
+    print(f"== {title}")
+    dice = {name: [score.dice for score in trial.held_out.values()] for name, trial in trials.items()}
+    for name, trial in trials.items():
+        print(f"{name}: {figures(trial.test)}; training Dice {trial.training.dice:.3f}")
+        print("  Dice by subject:", *(f"{each:.3f}" for each in dice[name]))
+    for name, score in trial.baseline_means.items():
+        print(f"{name}: {figures(score)}")
+    tests = compare_models(dice)
+    print(tests.anova, *tests.pairs, sep="\n", flush=True)
+
+
+def real(keep):
+    cases = read_cohort(Path(os.environ["THERMAL_ABLATION_DATA"]) / "mrgfus_rabbit_utah" / "cohort.csv")
+    show("five rabbits", {f"seed {seed}": run(cases, TrainingSettings(seed=seed), keep).main for seed in range(3)})
+
+
+def comparisons(keep):
+    for name, trials in run(
+        simulate_cohort(12), SMALL, keep, ["inputs", "augmentations", "networks"]
+    ).comparisons.items():
+        show(name, trials)
+
+
+def choices(keep):
+    cases, changes = simulate_cohort(12), {"default": {}, **PAPERS_CHOICES}
+    show("choices", {name: run(cases, replace(SMALL, **change), keep).main for name, change in changes.items()})
+
+
+def presets(keep):
+    cases, recipes = simulate_cohort(12), {"default": TrainingSettings(), "paper, shortened": SHORT_PAPER}
+    show("presets", {name: run(cases, settings, keep).main for name, settings in recipes.items()})
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (real, comparisons, choices, presets)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="+", choices=studies)
+    parser.add_argument("--keep", type=Path)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    for chosen in arguments.studies:
+        studies[chosen](arguments.keep)

@@ -1,0 +1,1 @@
+"""The tabs of ThermalAblationAssessment that predict the NPV and train models."""

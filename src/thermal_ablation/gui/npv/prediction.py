@@ -1,0 +1,103 @@
+"""From images of the day of treatment to the predicted NPV and its margin."""
+
+from pathlib import Path
+from typing import Any
+
+import qt
+
+from thermal_ablation.geometry import bounding_box
+from thermal_ablation.gui import views
+from thermal_ablation.gui.dependencies import ensure_packages
+from thermal_ablation.gui.inputs import VOLUMES
+from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_networks
+from thermal_ablation.gui.panel import Panel
+from thermal_ablation.npv import INPUTS
+from thermal_ablation.report import Report
+from thermal_ablation.scene.job import Job
+from thermal_ablation.scene.margin_display import worst_point_ras
+from thermal_ablation.scene.npv import demo, inputs, predict
+from thermal_ablation.scene.segments import mask_from_segment
+from thermal_ablation.scene.store import Store
+from thermal_ablation.workflows.assessment import MarginSettings
+from thermal_ablation.workflows.npv.predict import PredictionSettings
+
+_KEY = "Blue outline: predicted NPV. Orange: CEM43 ≥ 240. White haze: folds disagree. Grey: an input's data ends."
+
+
+class PredictionPanel(Panel):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store, "Predict the NPV")
+        self.model = PathControl(
+            lambda: store.value("model", {}).get("path", ""),
+            self.guarded(self._choose_model),
+            lambda: qt.QFileDialog.getOpenFileName(self.widget, "A trained model", "", "Model (*.safetensors)"),
+        )
+        self.add_control("Model", self.model, "The model.safetensors that training wrote.")
+        self._about, self._key = _text_label(), _text_label(_KEY)
+        self.inputs_form.addRow(self._about)
+        self._images = {name: self.add_node_input(name, label, VOLUMES) for name, label in INPUTS.items()}
+        self.add_segment_input("region", "Region", "The tissue to predict in. Give one if the model was trained so.")
+        self.add_segment_input("tumor", "Tumour")
+        self.add_segment_input("structures", "Structures at risk", several=True)
+        self.add_settings(MarginSettings)
+        self.add_settings(PredictionSettings)
+        self.ui.detailsBox.layout().addWidget(self._key)
+
+    def missing(self) -> str:
+        return inputs.missing(self.store)
+
+    def demo_job(self) -> Job:
+        ensure_networks()
+        return demo.case_job(self.store, demo_folder())
+
+    def main_job(self) -> Job:
+        ensure_networks()
+        return predict.prediction_job(self.store)
+
+    def update_job(self) -> Job | None:
+        return predict.measure_job(self.store) if predict.is_prediction_current(self.store) else None
+
+    def inputs_fingerprint(self) -> str:
+        return inputs.answer_fingerprint(self.store)
+
+    def report(self) -> Report:
+        return predict.report_of(self.store)
+
+    def worst_point_ras(self) -> Any:
+        return worst_point_ras(inputs.outputs_of(self.store))
+
+    def show_inputs(self) -> None:
+        views.show_volumes(inputs.reference_node(self.store))
+
+    def show_result(self) -> None:
+        outputs = inputs.outputs_of(self.store)
+        outputs.show_only_this_case()
+        views.show_slices_and_3d()
+        views.show_volumes(outputs.case, outputs.find("probability"), opacity=0.35)
+        npv = outputs.find_segment("npv", "npv")
+        mask = npv and mask_from_segment(npv)
+        if mask and (box := bounding_box(mask.array)):
+            around = mask.grid.crop(box)
+            views.jump_to(around.center_ras, max(2 * (around.spacing_mm * around.shape).max(), 50))
+
+    def refresh_details(self) -> None:
+        stored = self.store.value("model")
+        self._about.text = stored["record"]["description"] if stored else ""
+        self._about.visible, self._key.visible = bool(stored), self.store.answer is not None
+        # Dose is always offered, since the prediction is shown beside its lesion.
+        offered = [*inputs.needed_inputs(self.store), "dose"]
+        for name, selector in self._images.items():
+            selector.visible = self.inputs_form.labelForField(selector).visible = name in offered
+
+    def _choose_model(self, path: str) -> None:
+        if not path:
+            self.store.set_value("model", None)
+            return
+        ensure_packages("safetensors")
+        inputs.choose_model(self.store, Path(path))
+
+
+def _text_label(text: str = "") -> Any:
+    label = qt.QLabel(text)
+    label.wordWrap, label.textFormat = True, qt.Qt.PlainText
+    return label

@@ -1,0 +1,1 @@
+"""NPV prediction and training in the scene."""
