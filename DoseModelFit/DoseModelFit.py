@@ -30,10 +30,16 @@ class DoseModelFit(ScriptedLoadableModule):
 
 class DoseModelFitWidget(ModuleWidget):
     def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
+        from thermal_ablation.gui.dose.fit_panel import FitPanel
         from thermal_ablation.gui.dose.panel import DosePanel
 
         logic = DoseModelFitLogic()
-        return logic, {"Dose": DosePanel(logic.store)}
+
+        def use_model(model: Any) -> None:
+            logic.useModel(model)
+            self.tabs.currentIndex = 0
+
+        return logic, {"Dose": DosePanel(logic.store), "Fit models": FitPanel(logic.fitStore, use_model)}
 
 
 class DoseModelFitLogic(ModuleLogic):
@@ -61,6 +67,31 @@ class DoseModelFitLogic(ModuleLogic):
 
         choose(self.store, images, kind, choices)
         return dose_job(self.store).run()
+
+    @property
+    def fitStore(self) -> Any:
+        from thermal_ablation.scene.dose.fitting import FIT_STORE
+        from thermal_ablation.scene.store import Store
+
+        return Store(slicer.mrmlScene, FIT_STORE)
+
+    def addCase(self, subject: str, temperature: Any, **segments: Any) -> None:
+        """Add one plane to the cohort, with its segments: core and ring, and optionally tumor and excluded."""
+        from thermal_ablation.scene.dose.fitting import add_case
+
+        add_case(self.fitStore, subject, temperature, **segments)
+
+    def fitModels(self) -> Any:
+        """The cohort's `FitResult`."""
+        from thermal_ablation.scene.dose.fitting import fit_job
+
+        return fit_job(self.fitStore).run()
+
+    def useModel(self, model: Any) -> None:
+        """Choose a fitted `DoseModel` for `computeDose`. The scene keeps it."""
+        from thermal_ablation.scene.dose.inputs import use_model
+
+        use_model(self.store, model)
 
     def exportReport(self, path: str) -> None:
         from thermal_ablation.scene.dose.measure import report_of
@@ -93,3 +124,15 @@ class DoseModelFitTest(ModuleTest):
             panel.export_report(Path(folder) / "report.html")
             self.wait_until(lambda: not panel.runner.is_busy)
             self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))
+
+    def test_fitted_model_predicts_another_case(self) -> None:
+        widget = self.open_module()
+        fit, dose = widget.panels["Fit models"], widget.panels["Dose"]
+        self.click(fit, fit.ui.demoButton)
+        self.click(fit, fit.ui.mainButton)
+        self.assertAlmostEqual(fit.store.value("models")[0]["activation_energy_kj_mol"], 162, delta=40)
+        self.click(dose, dose.ui.demoButton)
+        self.click(fit, fit.use_button)
+        result = widget.logic.computeDose()
+        self.assertEqual(result.lesion.model.label, "Inner, fitted")
+        self.assertLess(result.zone_volume_ml, result.model_table.rows[1][2])

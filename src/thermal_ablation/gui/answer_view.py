@@ -29,7 +29,8 @@ def answer_html(answer: Answer, is_current: bool) -> str:
     if not is_current:
         return banner_html(f"Out of date: an input has changed. It was: {answer.headline}", _STALE_COLOR, "medium")
     cells = [
-        f'<td><small>{escape(number.label)}</small><br><span style="font-size: x-large"><b>{escape(number.text)}</b></span></td>'
+        f"<td><small>{escape(number.label)}</small><br>"
+        f'<span style="font-size: x-large"><b>{escape(number.text)}</b></span></td>'
         for number in answer.numbers
     ]
     rows = ["".join(cells[first : first + _NUMBERS_IN_A_ROW]) for first in range(0, len(cells), _NUMBERS_IN_A_ROW)]

@@ -16,6 +16,7 @@ from thermal_ablation.gui.background import Runner
 from thermal_ablation.gui.dependencies import REPORTS, ensure_packages
 from thermal_ablation.gui.inputs import NodeInput, SegmentInput, SegmentsInput
 from thermal_ablation.gui.setting_control import SettingControl
+from thermal_ablation.progress import Progress
 from thermal_ablation.report import DISCLAIMER, Report
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.store import Store
@@ -67,6 +68,11 @@ class Panel:
 
     def report(self) -> Report:
         raise NotImplementedError
+
+    def report_maker(self) -> Callable[[Progress], Report]:
+        """In place of `report`, where making it is long work: what this returns runs in the background."""
+        report = self.report()
+        return lambda progress: report
 
     def update_job(self) -> Job | None:
         """Asked for when the answer is out of date: quick work that needs no click, such as measuring an edit."""
@@ -151,9 +157,12 @@ class Panel:
 
     def export_report(self, path: Path) -> None:
         ensure_packages(*REPORTS)
-        report = self.report()
+        make = self.report_maker()
         self.start(
-            Job(lambda progress: write_page(path, report), lambda _: slicer.util.showStatusMessage(f"Saved {path}"))
+            Job(
+                lambda progress: write_page(path, make(progress)),
+                lambda _: slicer.util.showStatusMessage(f"Saved {path}"),
+            )
         )
 
     def refresh(self) -> None:

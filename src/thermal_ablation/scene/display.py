@@ -16,7 +16,7 @@ from thermal_ablation.scene.segments import Segment, rgb
 
 HEAT_COLORS = ("#3b0f70", "#8c2981", "#de4968", "#fe9f6d", "#fcfdbf")
 LINE_COLORS = ("#56b4e9", "#3ddc84", "#f0e442", "#ffffff", "#cc79a7", "#e69f00")
-LEGEND_LEFT, LEGEND_RIGHT = (0.0, 0.1), (1.0, 0.5)
+LEGEND_LEFT, LEGEND_RIGHT = (0.02, 0.9), (0.97, 0.6)
 
 
 def color_table(outputs: Outputs, role: str, colors: Sequence[str], names: Sequence[str] = ()) -> Any:
@@ -42,9 +42,12 @@ def add_legend(node: Any, title: str, *, by_name: bool = False, position: tuple[
     legend.SetUseColorNamesForLabels(by_name)
     legend.SetLabelFormat("%s" if by_name else "%.3g")
     legend.SetPosition(*position)
-    legend.SetSize(0.12, 0.3 if by_name else 0.5)
+    legend.SetSize(*((0.3, 0.35) if by_name else (0.15, 0.5)))
     legend.GetTitleTextProperty().SetFontSize(12)
     legend.GetLabelTextProperty().SetFontSize(11)
+    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+        text.SetFontFamilyToArial()
+        text.SetBold(True)
     legend.SetVisibility(True)
     return legend
 

@@ -95,7 +95,7 @@ def compute_dose(
             f"{temperature.name} has one frame, and dose needs a time series. Is it a dose map (--dose-map)?"
         )
     times_s = frame_times_s(temperature, frame_s)
-    _check_celsius(temperature)
+    check_celsius(temperature)
     tracker = DoseTracker(temperature.grid, settings.resolve(model), compare_with)
     for index, frame_c in enumerate(temperature.frames):
         progress(index / len(temperature), "Dose")
@@ -156,7 +156,7 @@ def _allowed(region: Volume | None, grid: Grid) -> np.ndarray:
     return allowed
 
 
-def _check_celsius(temperature: Series) -> None:
+def check_celsius(temperature: Series) -> None:
     first = temperature.frames[0]
     readings = first[np.isfinite(first) & (first != 0)]
     start_c = float(np.median(readings)) if readings.size else 0.0

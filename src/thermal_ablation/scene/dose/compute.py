@@ -102,7 +102,8 @@ def _publish(outputs: Outputs, result: DoseResult) -> None:
     outputs.remove(*(f"dose {index}" for index in range(len(result.others) + 1, len(COMPARED_MODELS) + 1)))
     if models := outputs.find("models"):
         for index in range(len(result.others) + 1, len(COMPARED_MODELS) + 1):
-            models.RemoveSegment(f"model {index}")
+            if outputs.find_segment("models", f"model {index}"):
+                models.RemoveSegment(f"model {index}")
     display.style_segment(
         outputs.segment("unknown", "No reading", "unknown", lesion.unknown, UNKNOWN_COLOR), opacity_3d=0
     )

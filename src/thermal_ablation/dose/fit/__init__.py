@@ -1,0 +1,1 @@
+"""Dose models fitted to the lesions that were seen after treatment."""
