@@ -1,0 +1,1 @@
+"""ThermalAblationAssessment in the scene."""

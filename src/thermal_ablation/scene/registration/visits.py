@@ -1,0 +1,160 @@
+"""Which visit each node belongs to, and moving a visit's nodes together. A visit is named by its scan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import slicer
+from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
+
+from thermal_ablation.scene.outputs import Outputs
+from thermal_ablation.scene.store import Store
+
+MODULE = "ThermalAblationAssessment"
+
+_VISIT = "ThermalAblation.Visit"
+_OWN_PARENT = "ThermalAblation.OwnParent"
+_IS_OURS = "ThermalAblation.Alignment"
+_MEMBER_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode", "vtkMRMLModelNode")
+_MEMBER_ROLES = ("nonperfused",)
+
+
+class VisitStore(Store):
+    """The landmarks, mask and registration of one moving scan; by default of the one that the panel has chosen."""
+
+    def __init__(self, store: Store, scan: Any = None) -> None:
+        super().__init__(store.scene, store.name)
+        self._store, self._scan = store, scan
+
+    @property
+    def scan(self) -> Any:
+        return self._scan or self._store.node("moving")
+
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(self.scene, MODULE, self.scan)
+
+    @property
+    def parameter_node(self) -> Any:
+        if self.scan is None:
+            return self._store.parameter_node
+        return self.outputs.node("visit", "vtkMRMLScriptedModuleNode", "Visit")
+
+
+def transform_node_of(scan: Any) -> Any:
+    """The transform that aligns a visit, or None."""
+    return Outputs(scan.GetScene(), MODULE, scan).find("transform")
+
+
+def visit_of(store: Store, node: Any) -> Any:
+    if node in (store.node("fixed"), store.node("moving")):
+        return node
+    if scan := node.GetNodeReference(_VISIT):
+        return scan
+    # A segmentation drawn on an image that is already aligned is in another frame than that image's own.
+    source = drawn_on(node)
+    return visit_of(store, source) if source and not _is_aligned(source) else None
+
+
+def drawn_on(node: Any) -> Any:
+    if not node.IsA("vtkMRMLSegmentationNode"):
+        return None
+    return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+
+
+def known_visits(store: Store) -> list[Any]:
+    """The reference scan first."""
+    named = [node.GetNodeReference(_VISIT) for node in store.scene.GetNodes()]
+    return list(dict.fromkeys(filter(None, [store.node("fixed"), store.node("moving"), *named])))
+
+
+def assignable(store: Store) -> list[Any]:
+    """Images, segmentations, points and models, except what this module makes for display."""
+    return [
+        node
+        for node in store.scene.GetNodes()
+        if any(map(node.IsA, _MEMBER_CLASSES)) and not node.GetHideFromEditors() and not _is_display(node)
+    ]
+
+
+def members(store: Store, scan: Any) -> list[Any]:
+    return [node for node in assignable(store) if visit_of(store, node) == scan]
+
+
+def assign(node: Any, scan: Any) -> None:
+    """Make a node part of a visit, or of none. It follows that visit's alignment from now on."""
+    _release(node)
+    node.SetNodeReferenceID(_VISIT, scan and scan.GetID())
+    if scan and (transform := transform_node_of(scan)):
+        _attach(node, transform)
+
+
+def apply_alignment(nodes: list[Any], scan: Any) -> None:
+    """Put `nodes` under the visit's transform, or back where they were if it has none."""
+    if transform := transform_node_of(scan):
+        transform.SetAttribute(_IS_OURS, "1")
+    for node in nodes:
+        assign(node, scan)
+
+
+@contextmanager
+def unaligned(*nodes: Any) -> Iterator[None]:
+    """For a moment the nodes are where they were scanned or drawn, so that they can be read there."""
+    parents = {node: node.GetParentTransformNode() for node in nodes if node is not None and _is_aligned(node)}
+    for node in parents:
+        node.SetAndObserveTransformNodeID(node.GetNodeReferenceID(_OWN_PARENT))
+    try:
+        yield
+    finally:
+        for node, parent in parents.items():
+            node.SetAndObserveTransformNodeID(parent.GetID())
+
+
+def own_parent(node: Any) -> Any:
+    """The transform that the user had put a node under."""
+    return node.GetNodeReference(_OWN_PARENT) if _is_aligned(node) else node.GetParentTransformNode()
+
+
+def follows_its_visit(store: Store, node: Any) -> bool:
+    """False if someone has taken the node from under its visit's transform, or has hardened that."""
+    scan = visit_of(store, node)
+    transform = scan and scan != store.node("fixed") and transform_node_of(scan)
+    return not transform or (_is_aligned(node) and transform in _ancestors(node))
+
+
+def _ancestors(node: Any) -> list[Any]:
+    parent = node.GetParentTransformNode()
+    return [parent, *_ancestors(parent)] if parent else []
+
+
+def _is_display(node: Any) -> bool:
+    module, _, role = (node.GetAttribute("ThermalAblation.Role") or "").partition("/")
+    return module == MODULE and role not in _MEMBER_ROLES
+
+
+def _is_aligned(node: Any) -> bool:
+    parent = node.GetParentTransformNode()
+    return parent is not None and bool(parent.GetAttribute(_IS_OURS))
+
+
+def _attach(node: Any, transform: Any) -> None:
+    if own := node.GetParentTransformNode():
+        # The user's transform may serve other visits too, so a copy of it goes under ours.
+        link = node.GetScene().AddNewNodeByClass("vtkMRMLTransformNode", f"{own.GetName()} (aligned)")
+        shared, copied = vtkGeneralTransform(), vtkGeneralTransform()
+        own.GetTransformToWorld(shared)
+        slicer.vtkMRMLTransformNode.DeepCopyTransform(copied, shared)
+        link.SetAndObserveTransformToParent(copied)
+        link.SetAttribute(_IS_OURS, "link")
+        link.SetAndObserveTransformNodeID(transform.GetID())
+        transform = link
+    node.SetNodeReferenceID(_OWN_PARENT, own and own.GetID())
+    node.SetAndObserveTransformNodeID(transform.GetID())
+
+
+def _release(node: Any) -> None:
+    if _is_aligned(node):
+        parent = node.GetParentTransformNode()
+        node.SetAndObserveTransformNodeID(node.GetNodeReferenceID(_OWN_PARENT))
+        if parent.GetAttribute(_IS_OURS) == "link":
+            node.GetScene().RemoveNode(parent)
