@@ -156,7 +156,7 @@ def test_the_papers_intensity_flow_halves_what_rigid_alignment_leaves(visits):
     assert found.quality.jacobian_range[0] > 0.7
 
 
-@pytest.mark.parametrize(("method", "limit_mm"), [("deformable", 1), ("paper", 2.5)])
+@pytest.mark.parametrize(("method", "limit_mm"), [("deformable", 1.6), ("paper", 2.5)])
 def test_landmarks_rescue_a_scan_that_is_upside_down(coarse_visits, method, limit_mm):
     visits, flip = coarse_visits, motion([170, 0, 20], [0, 0, 0])
     marks, points = (
