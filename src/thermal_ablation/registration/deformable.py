@@ -19,6 +19,7 @@ from thermal_ablation.registration.warp import Warp
 
 _WAVE_CELLS = 3.0
 _FIELD_POINTS_PER_WAVE = 4.5
+_SETTLED_VOXELS = 0.025
 _LANDMARK_STEPS = 8
 _LARGE_VOXELS = 300_000
 _INDEPENDENT_SHARE = 0.55  # Of neighbouring residuals along one axis, after blurring.
@@ -53,7 +54,7 @@ def deform(
         else:
             change = along_axes(change, cells.interpolating_to(level.cells))
         cells, to_voxels = level.cells, basis.matrices(level.lattice.axes_mm)
-        iterations = 5 if level.lattice.size > _LARGE_VOXELS else 8
+        iterations = 7 if level.lattice.size > _LARGE_VOXELS else 18
         for iteration in range(iterations):
             progress(((number + iteration / iterations) / len(steps_mm)) ** 3, "Deformable alignment")
             points_mm = along_axes(solver.coefficients, to_voxels)
@@ -65,7 +66,11 @@ def deform(
                 lesion |= change > 1
             # An edge that only one contrast shows is no random noise, and does not average out.
             belief = found.likeness**2 if fixed.is_edges else 1.0
+            before_mm = solver.cell_displacements_mm.copy()
             solver.step(*_normal_equations(level, found, belief), lesion, learn=number > 0)
+            moved_mm = np.linalg.norm(solver.cell_displacements_mm - before_mm, axis=0)
+            if iteration >= 3 and (moved_mm * found.telling).sum() <= _SETTLED_VOXELS * step_mm * found.telling.sum():
+                break
         coefficients = solver.coefficients
     field = fixed.lattice.coarser(shortest_wave_mm / _FIELD_POINTS_PER_WAVE)
     return Warp.of(rigid, field.grid(fixed.grid), along_axes(coefficients, basis.matrices(field.axes_mm)))

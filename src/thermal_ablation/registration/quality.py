@@ -20,7 +20,7 @@ from thermal_ablation.registration.warp import Warp
 UNKNOWN_ERROR_MM = 1000.0
 """In an error map. It is finite so that the map survives interpolation and every file format."""
 
-LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS = 0.3
 _LEAST_LOCAL_LIKENESS = 0.2
 _LEAST_OVERLAP = 0.2
 _LARGEST_LESION_CHANGE = 0.03
@@ -122,8 +122,12 @@ def judge(
     failures, warnings = [], []
     if overlap < _LEAST_OVERLAP:
         failures.append(f"The scans share only {overlap:.0%} of the smaller one.")
-    if likeness < LEAST_LIKENESS:
-        failures.append(f"The aligned scans do not look alike (likeness {likeness:.2f}, under {LEAST_LIKENESS}).")
+    # A small patch can be made to resemble almost anything.
+    least_likeness = max(_LEAST_LIKENESS, 8 / np.sqrt(found.coverage.sum() + 1))
+    if least_likeness > 1:
+        failures.append("The scans share too few voxels to show whether they match.")
+    elif likeness < least_likeness:
+        failures.append(f"The aligned scans do not look alike (likeness {likeness:.2f}, under {least_likeness:.2f}).")
     if not jacobian_range[0] > 0:
         failures.append("The map folds tissue over itself.")
     if landmarks and landmarks.mean_mm > largest_error_mm:
