@@ -18,7 +18,7 @@ def fine_ball(radius_mm, center=(0, 0, 0), name="Tumour"):
 
 
 @pytest.mark.parametrize(
-    ("radius_mm", "status"), [(10, Status.GOOD), (12.1, Status.UNCERTAIN), (15, Status.BAD), (21, Status.BAD)]
+    ("radius_mm", "status"), [(10, Status.GOOD), (11.8, Status.UNCERTAIN), (15, Status.BAD), (21, Status.BAD)]
 )
 def test_a_tumour_is_covered_only_at_the_lethal_depth(radius_mm, status):
     result = monitor(tumors=[fine_ball(radius_mm)]).add_scan(FROZEN, 15)
@@ -26,7 +26,7 @@ def test_a_tumour_is_covered_only_at_the_lethal_depth(radius_mm, status):
     assert result.answer.status == status
     assert coverage.margin.minimal_margin_mm == pytest.approx(18 - radius_mm, abs=1)
     assert coverage.share == pytest.approx(min((13 / radius_mm) ** 3, 1), rel=0.08)
-    assert volume_ml(result.lethal) == pytest.approx(4 / 3 * np.pi * 1.3**3, rel=0.06)
+    assert 12.6 < 10 * np.cbrt(volume_ml(result.lethal) * 3 / (4 * np.pi)) < 13.1
 
 
 def test_each_tumour_is_judged_and_the_worst_comes_first():

@@ -1,11 +1,12 @@
 """How much each voxel says for or against ice: the signal that it has lost, against what it would have had."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from thermal_ablation.geometry import Box, Volume
+from thermal_ablation.geometry import Box, Grid, Volume
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.iceball.voxels import slices_first
 
@@ -14,6 +15,8 @@ _DENOISE_MM = 1.0
 _MISALIGNMENT_MM = 0.6
 _SIGNAL_DRIFT = 0.08
 _SIGNAL_LEFT = 0.49  # At the edge. Just under a half, to err towards less ice.
+_BRACKET_SLICES = 0.4
+_DARK_VARIANCE = 0.6  # Near zero signal, a magnitude image varies less.
 _GAIN_REACH_MM = 25.0
 
 
@@ -48,8 +51,30 @@ def slice_gains(baseline: Volume, scan: Volume, box: Box) -> np.ndarray:
     return np.expand_dims(gains, [a for a in range(3) if a != axis])
 
 
-def weigh_evidence(scan: Volume, unfrozen: np.ndarray, near_probes: np.ndarray) -> Evidence:
-    """`unfrozen` is what the scan would show without ice."""
+def sure_share_of(baseline: Volume, grid: Grid) -> np.ndarray | float:
+    """Where `grid` falls between two of the baseline's slices, only the darker one's signal is certain."""
+    axis = slices_first(baseline.grid)[0]
+    corners = baseline.grid.to_index(grid.to_ras(list(itertools.product(*((0, size - 1) for size in grid.shape)))))
+    if np.abs(corners - corners.round()).max() < 1e-3:
+        return 1.0
+    near = baseline.crop(baseline.grid.box_around(grid.corners_ras, 1))
+    if not near.array.size:
+        return 1.0
+    near, step = near.with_array(denoised(near)), np.eye(4)
+    sides = []
+    for side in (-1, 1):
+        step[:3, 3] = side * _BRACKET_SLICES * baseline.grid.affine[:3, axis]
+        sides.append(resample(near, grid.moved(step), nearest=True, fill=np.inf).array)
+    darker, brighter = np.minimum(*sides), np.maximum(*sides)
+    return np.divide(
+        2 * darker, darker + brighter, out=np.ones_like(darker), where=np.isfinite(brighter) & (darker > 0)
+    )
+
+
+def weigh_evidence(
+    scan: Volume, unfrozen: np.ndarray, sure_share: np.ndarray | float, near_probes: np.ndarray
+) -> Evidence:
+    """`unfrozen` is what the scan would show without ice. Of that signal, `sure_share` was certainly there."""
     image, spacing_mm = scan.array, scan.grid.spacing_mm
     smooth = denoised(scan.with_array(unfrozen))
     noise = noise_level(scan)
@@ -57,7 +82,7 @@ def weigh_evidence(scan: Volume, unfrozen: np.ndarray, near_probes: np.ndarray) 
     ice_level = np.median(image[frozen]) if frozen.sum() >= 20 else 1.2 * noise
     # A noisy baseline would count against itself in dark tissue, and a blurred one misplaces edges in bright tissue.
     expected = smooth + (unfrozen - smooth) * np.clip(smooth / (8 * noise) - 0.5, 0, 1)
-    variance = noise**2 + (_SIGNAL_DRIFT * expected) ** 2
+    variance = _DARK_VARIANCE * noise**2 + (_SIGNAL_DRIFT * expected) ** 2
     contrast = np.maximum(expected - ice_level, 0)
     visible = contrast / np.sqrt(variance)
     for axis in np.flatnonzero(np.array(image.shape) > 1):
@@ -67,8 +92,10 @@ def weigh_evidence(scan: Volume, unfrozen: np.ndarray, near_probes: np.ndarray) 
     ends = np.sqrt(np.maximum(ice_level**2 - floor, 0)) + np.sqrt(np.maximum((ice_level + contrast) ** 2 - floor, 0))
     half_frozen = np.sqrt((_SIGNAL_LEFT * ends) ** 2 + floor)
     log_odds = contrast * (half_frozen - image) / variance
+    sure_contrast = np.maximum(expected * sure_share - ice_level, 0)
+    log_odds = np.minimum(log_odds, sure_contrast * np.maximum(half_frozen - image, 0) / variance)
     # Whatever the baseline shows, a voxel that is plainly bright is not ice.
-    excess = np.maximum(image - half_frozen - 2 * noise, 0) / noise
+    excess = np.maximum(np.minimum(image, denoised(scan)) - half_frozen - noise, 0) / noise
     return Evidence(np.clip(log_odds - excess**2, -STRONGEST, STRONGEST), visible)
 
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 from thermal_ablation.geometry import Box, Grid, Volume, bounding_box
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.iceball.bending import bend_onto
-from thermal_ablation.iceball.evidence import STRONGEST, Evidence, slice_gains, weigh_evidence
+from thermal_ablation.iceball.evidence import STRONGEST, Evidence, slice_gains, sure_share_of, weigh_evidence
 from thermal_ablation.iceball.graph_cut import minimum_cut
 from thermal_ablation.iceball.lobes import grown_from, touching
 from thermal_ablation.iceball.model import model_box
@@ -24,10 +24,10 @@ _PADS_MM = (15.0, 35.0, 70.0)
 _PROBE_ERROR_MM = 8.0
 _UNAIDED_PROBE_ERROR_MM = 6.0  # Without a baseline, only shape keeps the cut out of dark tissue.
 _NEIGHBOUR_PROBE_MM = 30.0
-_FACE_COST_MM = 0.8
+_FACE_COST_MM = 1.1
 _ODDS_NEAR_PROBES = 0.08
 _ODDS_ELSEWHERE = -0.1
-_MEMORY = 0.4
+_MEMORY = 0.15
 _STROKE_REACH_MM = 4.0
 _VISIBLE_CONTRAST = 1.0
 _HIDDEN_REACH_MM = 8.0
@@ -88,7 +88,7 @@ def _cut_in(
         unfrozen, bend_mm = imagine_unfrozen(part, sources), None
     else:
         unfrozen, bend_mm = bend_onto(part, _unfrozen(part, baseline, slice_gains(baseline, scan, box), sources))
-    evidence = weigh_evidence(part, unfrozen, sources)
+    evidence = weigh_evidence(part, unfrozen, sure_share_of(baseline, grid) if baseline else 1.0, sources)
 
     preference = evidence.log_odds + np.where(sources, _ODDS_NEAR_PROBES, _ODDS_ELSEWHERE)
     if previous_ice is not None:
@@ -96,7 +96,7 @@ def _cut_in(
         preference += _MEMORY * resample(previous_ice, grid).array
     preference += _spread(ice_stroke, grid) - 2 * STRONGEST * _spread(not_ice_stroke & (preference > -1), grid)
     dark = _cut(constrained(preference, ice_stroke, not_ice_stroke), sources, grid)
-    joined = touching(dark, sources)
+    joined = touching(dark & ~not_ice_stroke, sources)
     ice = touching(grown_from(joined, sources, grid) | ice_stroke, sources)
     bend_at_ice_mm = float(np.percentile(bend_mm[ice], 90)) if bend_mm is not None and ice.any() else 0.0
     return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, evidence, grid), bend_at_ice_mm)
@@ -134,6 +134,8 @@ def _cut(preference: np.ndarray, sources: np.ndarray, grid: Grid) -> np.ndarray:
     box = bounding_box(likely | sources, np.ceil(4 / grid.spacing_mm))
     if box:
         dark[box] = minimum_cut(preference[box], list(_FACE_COST_MM / grid.spacing_mm))
+        # One noisy voxel left inside the ice would take the margin to zero.
+        dark[box] |= ndimage.uniform_filter(dark[box].astype(np.float32), np.minimum(window(grid, 2), 3)) > 0.7
     return dark
 
 

@@ -15,9 +15,9 @@ _TUMOR = (TUMOR_RAS, (10, 10, 9))
 _COLON = ((-98, -5, 0), (11, 11, 70))
 # Centre and semi-axes in RAS mm, and brightness. Later ones are drawn over earlier ones.
 _ORGANS = (
-    ((0, 0, 0), (128, 88, 400), 70),  # fat under the skin
-    ((0, 0, 0), (120, 80, 400), 28),  # muscle
-    ((0, 6, 0), (111, 68, 300), 52),  # fat
+    ((0, 0, 0), (138, 100, 400), 70),  # fat under the skin
+    ((0, 0, 0), (130, 92, 400), 28),  # muscle
+    ((0, 6, 0), (121, 81, 300), 52),  # fat
     ((58, 22, 30), (48, 42, 70), 40),  # liver
     ((0, -42, 0), (18, 17, 400), 34),  # spine
     ((-10, -12, 0), (9, 9, 400), 10),  # aorta
@@ -41,7 +41,7 @@ class Demo:
 
 
 def drawn_abdomen(rng: np.random.Generator) -> Volume:
-    grid = Grid.regular((40, 128, 180), (2.5, 1.5, 1.5), center_ras=(0, 0, 0))
+    grid = Grid.regular((40, 144, 192), (2.5, 1.5, 1.5), center_ras=(0, 0, 0))
     image = np.zeros(grid.shape, np.float32)
     for center_ras, semi_axes_mm, brightness in _ORGANS:
         image[_ellipsoid(grid, center_ras, semi_axes_mm)] = brightness
@@ -52,7 +52,7 @@ def drawn_abdomen(rng: np.random.Generator) -> Volume:
 def simulate_demo(seed: int = 0) -> Demo:
     """Three IceRod probes and five scans. The patient lies 3 mm from the baseline in each."""
     rng = np.random.default_rng(seed)
-    grid = Grid.regular((18, 176, 256), (4, 1.0625, 1.0625), center_ras=(0, 0, 0))
+    grid = Grid.regular((18, 200, 272), (4, 1.0625, 1.0625), center_ras=(0, 0, 0))
     freeze = freeze_at(TUMOR_RAS, TOWARDS_SKIN, 3, "IceRod", rng)
     case = scan_freeze(freeze, drawn_abdomen(rng), grid, _DEMO_CONDITIONS, rng)
     return Demo(

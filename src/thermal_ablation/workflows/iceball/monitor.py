@@ -26,15 +26,16 @@ from thermal_ablation.report import Answer
 from thermal_ablation.workflows.iceball.verdict import Finding, answer_from, judge_clearance, judge_coverage
 
 MAX_MINUTES = 600.0
-_EDGE_ERROR_MM = 1.0
+_LEAST_EDGE_ERROR_MM = 1.0
 _NOTABLE_ML = 0.3
 _NOTABLE_MOVEMENT_MM = 3.0
 
 
 @dataclass(frozen=True)
 class ScanResult:
-    """Everything lies where it is in this scan, and `ice` on its grid. `lethal` is an estimate, on a grid of its own.
+    """Everything lies where it is in this scan, and `ice` on its grid.
 
+    `depth` is in mm inside the ice, on a finer grid, and `lethal` is the estimate cut from it.
     `coverages` and `clearances` are empty where the patient's movement could not be followed.
     """
 
@@ -43,6 +44,7 @@ class ScanResult:
     scan: Volume
     ice: Volume
     ice_ml: float
+    depth: Volume
     lethal: Volume
     movement: Movement
     probes: Sequence[Probe]
@@ -138,6 +140,7 @@ class IceballMonitor:
             scan=scan,
             ice=ice,
             ice_ml=volume_ml(ice),
+            depth=depth,
             lethal=depth.with_array(
                 depth.array >= lethal_depth_mm, f"Lethal ice (estimate, {lethal_depth_mm:g} mm in)"
             ),
@@ -178,7 +181,7 @@ class IceballMonitor:
             )
         possible = Volume(cut.hidden | cut.left_out, scan.grid.crop(cut.box))
         # The tumours and structures move rigidly, so any bending of the tissue adds to their error.
-        error_mm = float(np.hypot(_EDGE_ERROR_MM, cut.bend_mm))
+        error_mm = float(np.hypot(_edge_error_mm(scan), cut.bend_mm))
         return _Found(scan.with_array(ice, "Ice"), possible if possible.array.any() else None, error_mm, doubts)
 
     def _published_ice(self, scan: Volume, minutes: float, movement: Movement, strokes: Strokes) -> _Found:
@@ -189,7 +192,7 @@ class IceballMonitor:
                 f"The patient moved {movement.distance_mm:.0f} mm, which its model of the ice does not follow."
             )
         ice = segment_as_paper(scan, self.probes, size, adapt=adapt, strokes=strokes)
-        return _Found(ice, None, _EDGE_ERROR_MM, doubts)
+        return _Found(ice, None, _edge_error_mm(scan), doubts)
 
     def _check(self, scan: Volume) -> None:
         check_scan(scan)
@@ -198,6 +201,11 @@ class IceballMonitor:
                 f"The probes' tips lie outside {scan.name}. Check that they belong to this patient, "
                 "and that each is marked tip first."
             )
+
+
+def _edge_error_mm(scan: Volume) -> float:
+    """Across the slices, the edge is known to half of one."""
+    return max(float(scan.grid.spacing_mm.max()) / 2, _LEAST_EDGE_ERROR_MM)
 
 
 def _cropped(volume: Volume, role: str) -> Volume:

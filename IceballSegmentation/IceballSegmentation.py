@@ -1,0 +1,119 @@
+"""The ice of an MR-guided cryoablation, what it does not yet cover, and what it is about to touch."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+# In a checkout the engine is in ../src; once installed, it is beside this file.
+_ENGINE = Path(__file__).resolve().parents[1] / "src"
+if (_ENGINE / "thermal_ablation").is_dir() and str(_ENGINE) not in sys.path:
+    sys.path.insert(0, str(_ENGINE))
+
+from thermal_ablation.gui.module import ModuleLogic, ModuleTest, ModuleWidget, describe_module  # noqa: E402
+
+
+class IceballSegmentation(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        describe_module(
+            parent,
+            "Iceball Segmentation",
+            "Finds the cryoprobes and the ice in each MR scan without drawing, and shows what is not yet covered and "
+            "how near the ice is to structures at risk. Start with <b>Load a simulated case</b>.",
+            "Automatic Iceball Segmentation With Adapted Shape Priors for MRI-Guided Cryoablation",
+        )
+
+
+class IceballSegmentationWidget(ModuleWidget):
+    def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
+        from thermal_ablation.gui.iceball.panel import IceballPanel
+
+        logic = IceballSegmentationLogic()
+        panel = IceballPanel(logic.store)
+        self._brush = panel.brush
+        return logic, {"Ice": panel}
+
+    def exit(self) -> None:
+        self._brush.stop()
+
+
+class IceballSegmentationLogic(ModuleLogic):
+    """Each method does what the panel does, and waits for it."""
+
+    def loadDemo(self, seed: int = 0) -> None:
+        from thermal_ablation.scene.iceball.loading import demo_job
+
+        demo_job(self.store, seed).run()
+
+    def findProbes(self, baseline: Any, count: int) -> list[Any]:
+        """Line markups, tip first."""
+        from thermal_ablation.scene.iceball import loading, probes
+
+        loading.choose(self.store, {"baseline": baseline, "probe_count": count})
+        probes.find_job(self.store, count).run()
+        return probes.placed_lines(self.store)
+
+    def segmentIce(self, scans: Sequence[Any] | None = None, minutes: Any = None, **choices: Any) -> Any:
+        """The `Procedure` for these volumes; by default the panel's.
+
+        `choices` are inputs (baseline, probes, tumors, structures) or settings, by name.
+        """
+        from thermal_ablation.scene.iceball import inputs, loading
+        from thermal_ablation.scene.iceball.session import Session
+
+        loading.choose(self.store, choices)
+        if scans is not None:
+            inputs.choose_scans(self.store, scans, minutes)
+        return Session(self.store).main_job().run()
+
+    def exportReport(self, path: str) -> None:
+        from thermal_ablation.scene.iceball.session import Session
+        from thermal_ablation.workflows.publish import write_page
+
+        write_page(Path(path), Session(self.store).report())
+
+
+class IceballSegmentationTest(ModuleTest):
+    def test_demo_paint_and_reopen(self) -> None:
+        from thermal_ablation.gui import views
+
+        panel = self.open_module().panel
+        panel.refresh()
+        self.assertFalse(panel.ui.mainButton.enabled)
+        self.click(panel, panel.ui.demoButton)
+        self.click(panel, panel.ui.mainButton)
+        self.assertEqual(len(panel.store.nodes("probes")), 3)
+        self.assertIn("Tumour is covered", panel.store.answer.headline)
+
+        panel.slider.value = 1
+        self.wait_until(lambda: "not covered" in panel.shown_label.text)
+        panel.slider.value = 5
+        self.wait_until(lambda: "is covered" in panel.shown_label.text)
+
+        if manager := slicer.app.layoutManager():
+            views.jump_to(panel.worst_point_ras(), 100)
+            self.click(panel, panel.brush.buttons["not_ice"])
+            slicer.util.forceRenderAllViews()
+            red = manager.sliceWidget("Red")
+            middle = (red.sliceView().width // 2, red.sliceView().height // 2)
+            slicer.util.clickAndDrag(red, start=(middle[0] - 30, middle[1]), end=(middle[0] + 30, middle[1]))
+            self.wait_until(lambda: "not covered" in panel.shown_label.text, 30)
+            self.click(panel, panel.brush.clear_button)
+            self.wait_until(lambda: "is covered" in panel.shown_label.text, 30)
+        self.wait_until(lambda: panel.store.is_answer_current(panel.inputs_fingerprint()), 30)
+        headline = panel.store.answer.headline
+
+        with tempfile.TemporaryDirectory() as folder:
+            self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
+            slicer.mrmlScene.Clear()
+            self.assertIsNone(panel.store.answer)
+            slicer.util.loadScene(f"{folder}/case.mrb")
+            self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+            panel.export_report(Path(folder) / "report.html")
+            self.wait_until(lambda: not panel.runner.is_busy)
+            self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))

@@ -1,0 +1,1 @@
+"""IceballSegmentation in the scene."""
