@@ -42,6 +42,7 @@ def test_a_new_case_is_predicted_without_its_follow_up(prediction, cases):
     assert compare(prediction.npv, prepare_reference(cases[3]).npv).dice > 0.7
     disputed = prediction.probability.array[prediction.disagreement.array]
     assert 0.2 < np.median(disputed) < 0.8
+    assert np.median(prediction.probability.array) < 0.02
 
 
 def test_a_margin_within_the_models_error_is_uncertain(prediction):
@@ -121,7 +122,7 @@ def test_a_model_file_gives_the_same_prediction_and_names_nobody(model_path, tra
         (lambda record: record.update(format_version=2), "format version 2"),
         (lambda record: record.pop("format"), "not a npv-model"),
         (lambda record: record["settings"].pop("scaling"), "not a whole"),
-        (lambda record: record.update(thresholds=[7]), "out of range"),
+        (lambda record: record["members"][0].update(threshold=7), "out of range"),
         (lambda record: record["settings"].update(poolings=3), "do not fit"),
     ],
 )

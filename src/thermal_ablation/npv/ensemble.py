@@ -20,7 +20,7 @@ from thermal_ablation.progress import Progress, no_progress
 def member_probabilities(
     members: Sequence[Member], features: Features, settings: TrainingSettings, progress: Progress = no_progress
 ) -> tuple[np.ndarray, str]:
-    """A map for each member, with its own threshold moved to 0.5; and the kind of device that made them."""
+    """A map for each member, and the kind of device that made them."""
 
     def run_on(device: torch.device) -> tuple[np.ndarray, str]:
         batch, maps = as_batch(features.channels, device), []
@@ -53,4 +53,4 @@ def score_member(member: Member, subjects: Sequence[Subject], settings: Training
 
 
 def _probability(logits: torch.Tensor, member: Member, features: Features) -> np.ndarray:
-    return (logits - float(logit(member.threshold))).sigmoid().numpy(force=True) * features.seen
+    return (member.sharpness * (logits - float(logit(member.threshold)))).sigmoid().numpy(force=True) * features.seen

@@ -16,8 +16,11 @@ _LEAST_USEFUL_DICE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    """Its probability is sigmoid(sharpness × (logits - logit(threshold))), so that 0.5 is its outline."""
+
     weights: Arrays
     threshold: float
+    sharpness: float
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def scaled_channels(
         channels = [np.tanh(channel) for channel in units.values()]
         for group in ACQUISITIONS:
             if measured := [np.isfinite(images[name]) for name in names if name in group]:
-                channels.append(np.sum(measured, axis=0, dtype=np.float32) / len(measured))
+                channels.append(np.stack(measured).mean(axis=0, dtype=np.float32))
     return np.nan_to_num(np.stack(channels, dtype=np.float32), copy=False, nan=missing_value(settings))
 
 

@@ -29,6 +29,7 @@ class TrainingState:
     stopped_after: int | None = None
     loss_scale: float = 2.0**16
     threshold: float | None = None
+    sharpness: float = 1.0
     explained_variance: tuple[float, ...] = ()
 
     @property

@@ -12,6 +12,7 @@ from monai.losses import DiceLoss
 from torch.nn import functional
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.npv.calibration import calibrate
 from thermal_ablation.npv.deformations import fit_modes
 from thermal_ablation.npv.device import best_device, fast_dtype, mixed_precision
 from thermal_ablation.npv.inference import predict_logits
@@ -22,7 +23,6 @@ from thermal_ablation.npv.settings import TrainingSettings
 from thermal_ablation.npv.state import Arrays, Epoch, TrainingState
 from thermal_ablation.npv.stopping import epochs_since_best, should_stop
 
-_THRESHOLDS = np.arange(2, 19) / 20
 _TORCH_GENERATOR = threading.Lock()
 
 
@@ -86,7 +86,8 @@ class Trainer:
             epoch = Epoch(*self._fit(self._training + self._validation, *shares))
             self._state = replace(state, history=(*state.history, epoch))
         if self._state.stopped_after == len(self._state.history) - settings.final_epochs:
-            self._state = replace(self._state, threshold=settings.threshold or self._best_threshold())
+            threshold, sharpness = self._calibration()
+            self._state = replace(self._state, threshold=threshold, sharpness=sharpness)
         return self._state.finished
 
     def snapshot(self) -> TrainingState:
@@ -154,13 +155,11 @@ class Trainer:
         loss, accuracy, dice = torch.stack(figures).mean(dim=0).tolist()
         return loss, accuracy, dice
 
-    def _best_threshold(self) -> float:
-        losses = np.zeros(len(_THRESHOLDS))
-        for source in self._training + self._validation:
-            logits, whole = self._whole_case(source)
-            probability = logits.sigmoid() * whole.weights
-            losses += [self._dice_loss((probability >= level).float(), whole.labels).item() for level in _THRESHOLDS]
-        return float(_THRESHOLDS[losses.argmin()])
+    def _calibration(self) -> tuple[float, float]:
+        if self._settings.threshold:
+            return self._settings.threshold, 1.0
+        cases = map(self._whole_case, self._training + self._validation)
+        return calibrate([(logits[whole.weights > 0], whole.labels[whole.weights > 0]) for logits, whole in cases])
 
     def _whole_case(self, source: PatchSource) -> tuple[torch.Tensor, Batch]:
         logits = predict_logits(self._network.eval(), source.channels, self._settings)

@@ -6,15 +6,21 @@ from pathlib import Path
 import qt
 import slicer
 
-from thermal_ablation.gui.dependencies import ensure_packages
+from thermal_ablation import __version__
+from thermal_ablation.gui.dependencies import IMAGE_FILES, REPORTS, ensure_packages
 
 
 def ensure_networks() -> None:
     ensure_packages("torch", "monai", "einops", "safetensors")
 
 
+def ensure_commands() -> None:
+    ensure_networks()
+    ensure_packages("tqdm", *REPORTS, *IMAGE_FILES)
+
+
 def demo_folder() -> Path:
-    return Path(slicer.app.temporaryPath) / "ThermalAblation" / "npv_demo"
+    return Path(slicer.app.temporaryPath) / "ThermalAblation" / f"npv_demo_{__version__}"
 
 
 class PathControl:

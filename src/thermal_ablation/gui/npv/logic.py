@@ -5,10 +5,11 @@ from typing import Any
 
 import slicer
 
-from thermal_ablation.gui.npv.controls import demo_folder, ensure_networks
+from thermal_ablation.gui.npv.controls import ensure_networks
+from thermal_ablation.gui.npv.prediction import demo_job
 from thermal_ablation.gui.npv.training import training_job
 from thermal_ablation.npv import Model, TrainingSettings
-from thermal_ablation.scene.npv import demo, inputs, predict
+from thermal_ablation.scene.npv import inputs, predict
 from thermal_ablation.scene.npv.training import TRAINING_STORE
 from thermal_ablation.scene.store import Store
 from thermal_ablation.workflows.assessment import Assessment
@@ -25,8 +26,7 @@ class NpvLogic:
         return Store(slicer.mrmlScene, inputs.PREDICTION_STORE)
 
     def loadDemo(self) -> None:
-        ensure_networks()
-        demo.case_job(self.store, demo_folder()).run()
+        demo_job(self.store).run()
 
     def predict(self, model: str | None = None, **choices: Any) -> Assessment:
         """`choices` are volumes, named as a cohort's columns, segments (region, tumor, structures) or settings."""

@@ -7,9 +7,10 @@ import qt
 
 from thermal_ablation.geometry import bounding_box
 from thermal_ablation.gui import views
+from thermal_ablation.gui.child_process import run_command
 from thermal_ablation.gui.dependencies import ensure_packages
 from thermal_ablation.gui.inputs import VOLUMES
-from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_networks
+from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_commands, ensure_networks
 from thermal_ablation.gui.panel import Panel
 from thermal_ablation.npv import INPUTS
 from thermal_ablation.report import Report
@@ -21,7 +22,12 @@ from thermal_ablation.scene.store import Store
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.npv.predict import PredictionSettings
 
-_KEY = "Blue outline: predicted NPV. Orange: CEM43 ≥ 240. White haze: folds disagree. Grey: an input's data ends."
+_KEY = "Blue outline: predicted NPV. Orange: CEM43 ≥ 240. Pink: folds disagree. Grey: an input's data ends."
+
+
+def demo_job(store: Store) -> Job:
+    ensure_commands()
+    return demo.case_job(store, demo_folder(), run_command)
 
 
 class PredictionPanel(Panel):
@@ -33,7 +39,8 @@ class PredictionPanel(Panel):
             lambda: qt.QFileDialog.getOpenFileName(self.widget, "A trained model", "", "Model (*.safetensors)"),
         )
         self.add_control("Model", self.model, "The model.safetensors that training wrote.")
-        self._about, self._key = _text_label(), _text_label(_KEY)
+        self._about, self._key = qt.QLabel(), qt.QLabel(_KEY)
+        self._about.textFormat, self._key.wordWrap = qt.Qt.PlainText, True
         self.inputs_form.addRow(self._about)
         self._images = {name: self.add_node_input(name, label, VOLUMES) for name, label in INPUTS.items()}
         self.add_segment_input("region", "Region", "The tissue to predict in. Give one if the model was trained so.")
@@ -47,8 +54,7 @@ class PredictionPanel(Panel):
         return inputs.missing(self.store)
 
     def demo_job(self) -> Job:
-        ensure_networks()
-        return demo.case_job(self.store, demo_folder())
+        return demo_job(self.store)
 
     def main_job(self) -> Job:
         ensure_networks()
@@ -74,6 +80,7 @@ class PredictionPanel(Panel):
         outputs.show_only_this_case()
         views.show_slices_and_3d()
         views.show_volumes(outputs.case, outputs.find("probability"), opacity=0.35)
+        predict.style_probability(outputs)  # Slicer draws a legend only if its volume was already in the view.
         npv = outputs.find_segment("npv", "npv")
         mask = npv and mask_from_segment(npv)
         if mask and (box := bounding_box(mask.array)):
@@ -82,7 +89,7 @@ class PredictionPanel(Panel):
 
     def refresh_details(self) -> None:
         stored = self.store.value("model")
-        self._about.text = stored["record"]["description"] if stored else ""
+        self._about.text = stored["record"]["description"].replace(". ", ".\n") if stored else ""
         self._about.visible, self._key.visible = bool(stored), self.store.answer is not None
         # Dose is always offered, since the prediction is shown beside its lesion.
         offered = [*inputs.needed_inputs(self.store), "dose"]
@@ -95,9 +102,3 @@ class PredictionPanel(Panel):
             return
         ensure_packages("safetensors")
         inputs.choose_model(self.store, Path(path))
-
-
-def _text_label(text: str = "") -> Any:
-    label = qt.QLabel(text)
-    label.wordWrap, label.textFormat = True, qt.Qt.PlainText
-    return label

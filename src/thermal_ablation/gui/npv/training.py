@@ -8,9 +8,9 @@ import slicer
 
 from thermal_ablation.gui import views
 from thermal_ablation.gui.child_process import run_command
-from thermal_ablation.gui.dependencies import IMAGE_FILES, REPORTS, ensure_packages
+from thermal_ablation.gui.dependencies import ensure_packages
 from thermal_ablation.gui.inputs import VOLUMES
-from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_networks
+from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_commands
 from thermal_ablation.gui.panel import Panel
 from thermal_ablation.io.npv.checkpoint import CHECKPOINTS
 from thermal_ablation.io.npv.cohort import MASKS
@@ -27,8 +27,8 @@ _MASK_LABELS = ("Final NPV", "Region", "Tumour", "Day-0 NPV", "Second reader")
 
 
 def training_job(store: Store) -> Job:
-    ensure_networks()
-    ensure_packages("dask[distributed]", "tqdm", *REPORTS, *IMAGE_FILES)
+    ensure_commands()
+    ensure_packages("dask[distributed]")
     return training.training_job(store, run_command)
 
 

@@ -27,5 +27,6 @@ def read_checkpoint(path: Path) -> TrainingState:
             record["stopped_after"],
             record["loss_scale"],
             record["threshold"],
+            record["sharpness"],
             tuple(record["explained_variance"]),
         )

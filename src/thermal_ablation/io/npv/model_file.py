@@ -22,7 +22,7 @@ def record_of(model: Model) -> dict[str, Any]:
     return {
         "description": model.description,
         "settings": model.settings.to_dict(),
-        "thresholds": [member.threshold for member in model.members],
+        "members": [{"threshold": each.threshold, "sharpness": each.sharpness} for each in model.members],
         "subjects": [asdict(subject) for subject in model.subjects],
     }
 
@@ -45,12 +45,13 @@ def model_from(record: Mapping[str, Any], groups: Mapping[str, Arrays], name: st
     """Without `groups` the model cannot predict, but still knows its errors."""
     # Every setting must be there: a default could differ from what the networks were trained with.
     settings = TrainingSettings(**{key: record["settings"][key] for key in TrainingSettings().to_dict()})
-    members = [Member(groups.get(str(index), {}), threshold) for index, threshold in enumerate(record["thresholds"])]
+    members = [Member(groups.get(str(index), {}), **each) for index, each in enumerate(record["members"])]
     subjects = [_subject(values) for values in record["subjects"]]
     if not (members and subjects and settings.input_names):
         raise ValueError("it has no networks, subjects or inputs")
     for member in members:
-        if not (0 < member.threshold < 1 and all(np.isfinite(array).all() for array in member.weights.values())):
+        is_finite = all(np.isfinite(array).all() for array in member.weights.values())
+        if not (is_finite and 0 < member.threshold < 1 and 0 < member.sharpness < np.inf):
             raise ValueError("a threshold or weight is out of range")
     return Model(settings, members, subjects, name)
 

@@ -3,11 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from thermal_ablation.geometry import Volume
 from thermal_ablation.geometry.resample import resample
-from thermal_ablation.io.npv.checkpoint import CHECKPOINTS
 from thermal_ablation.io.npv.cohort import write_cohort
-from thermal_ablation.io.npv.model_file import MODEL_FILE, write_model
+from thermal_ablation.io.npv.model_file import MODEL_FILE, read_model
 from thermal_ablation.npv import INPUTS, Case, Model
 from thermal_ablation.npv.simulate import simulate_cohort
 from thermal_ablation.progress import Progress
@@ -15,19 +13,19 @@ from thermal_ablation.report.slices import TUMOR_COLOR
 from thermal_ablation.scene.display import style_segment
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.npv import inputs
+from thermal_ablation.scene.npv.training import RunCommand
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.store import Store
 from thermal_ablation.workflows.npv import demo
 
 
-def case_job(store: Store, folder: Path) -> Job:
-    """Trains a small model in `folder`, unless its folds are already there, and loads a case that is new to it."""
+def case_job(store: Store, folder: Path, run_command: RunCommand) -> Job:
+    """Trains a small model in `folder`, unless it is already there, and loads a case that is new to it."""
 
     def compute(progress: Progress) -> tuple[Case, Model]:
-        progress(0, "Simulating")
-        model = demo.train_on(simulate_cohort(demo.SUBJECTS), progress, folder / CHECKPOINTS).model
-        write_model(folder / MODEL_FILE, model)
-        return demo.new_case(), model
+        if not (folder / MODEL_FILE).exists():
+            run_command(["demo", "npv", "--out", folder], progress)
+        return demo.new_case(), read_model(folder)
 
     def publish(result: tuple[Case, Model]) -> None:
         load_case(store, result[0])
@@ -43,7 +41,7 @@ def load_case(store: Store, case: Case) -> None:
     outputs, chosen = Outputs(store.scene, inputs.PREDICTION_STORE), {}
     for name, image in case.images.items():
         transform = case.transform_of(name)
-        aligned: Volume = resample(image, image.grid, transform=transform, nearest=True) if transform else image
+        aligned = resample(image, image.grid, transform=transform, nearest=True) if transform else image
         chosen[name] = outputs.volume(name, replace(aligned, name=f"Simulated: {INPUTS[name]}"))
         chosen[name].SetAttribute(inputs.SIMULATED_ATTRIBUTE, "1")
     if case.tumor:
@@ -56,8 +54,8 @@ def load_case(store: Store, case: Case) -> None:
 
 def cohort_job(store: Store, folder: Path) -> Job:
     def publish(_: None) -> None:
-        store.set_value("table", str(folder / "cohort.csv"))
+        store.set_value("table", str(folder / "training.csv"))
         store.set_value("folder", None)
         store.set_settings(demo.TRAINING, demo.ENSEMBLE)
 
-    return Job(lambda progress: write_cohort(folder / "cohort.csv", simulate_cohort(demo.SUBJECTS)), publish)
+    return Job(lambda progress: write_cohort(folder / "training.csv", simulate_cohort(demo.SUBJECTS)), publish)

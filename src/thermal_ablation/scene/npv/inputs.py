@@ -57,7 +57,7 @@ def missing(store: Store) -> str:
 
 def mask_of(store: Store, role: str) -> Volume | None:
     segment = store.segment(role)
-    return segment and mask_from_segment(segment)
+    return mask_from_segment(segment) if segment else None
 
 
 def case_of(store: Store, subject: str, names: Iterable[str], masks: Iterable[str]) -> Case:

@@ -20,6 +20,7 @@ from thermal_ablation.workflows.assessment import Assessment, MarginSettings
 from thermal_ablation.workflows.npv.predict import DOSE_COLOR, Prediction, PredictionSettings, predict
 
 ERROR_TAG = "ThermalAblation.ErrorMm"
+_DISAGREEMENT_COLOR = "#ff5fa2"
 _PROBABILITY_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 
@@ -43,15 +44,18 @@ def prediction_job(store: Store) -> Job:
     return Job(lambda progress: predict(case, read_model(path), settings, progress), publish)
 
 
+def style_probability(outputs: Outputs) -> None:
+    display.show_as_overlay(outputs, outputs.find("probability"), "P(NPV)", 0.2, 1.0, _PROBABILITY_COLORS)
+
+
 def _publish(outputs: Outputs, prediction: Prediction) -> None:
-    probability = outputs.volume("probability", prediction.probability)
-    probability.SetName(prediction.probability.name)
-    display.show_as_overlay(outputs, probability, "Probability", 0.1, 1.0, _PROBABILITY_COLORS)
+    outputs.volume("probability", prediction.probability).SetName(prediction.probability.name)
+    style_probability(outputs)
     # Each has a node of its own, so that the prediction is never covered by what it is compared with.
-    for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", "#ffffff"), ("dose_lesion", DOSE_COLOR)):
+    for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", _DISAGREEMENT_COLOR), ("dose_lesion", DOSE_COLOR)):
         if mask := getattr(prediction, role):
             segment = outputs.segment(role, mask.name, role, mask, color)
-            display.style_segment(segment, fill=0.25 * (role == "disagreement"), opacity_3d=0)
+            display.style_segment(segment, fill=0.35 * (role == "disagreement"), opacity_3d=0)
             segment.node.GetDisplayNode().SetSegmentOpacity2DOutline(role, float(role != "disagreement"))
         else:
             outputs.remove(role)
@@ -82,7 +86,7 @@ def prediction_in_scene(store: Store) -> Prediction:
         mask_from_segment(npv),
         mask_from_segment(disagreement),
         mask_from_segment(unseen),
-        dose and mask_from_segment(dose),
+        mask_from_segment(dose) if dose else None,
         run["doubts"] + (["The segment was edited after it was predicted."] if is_edited(npv) else []),
         run["device"],
     )

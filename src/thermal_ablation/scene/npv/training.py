@@ -36,6 +36,8 @@ TRAINING_STORE = "ThermalAblationAssessment.NpvTraining"
 CURVES = {"loss": "Training loss", "validation_dice": "Validation soft Dice"}
 _FIELD_NODES = 16
 
+RunCommand = Callable[[Sequence[object], Progress], None]
+
 
 def results_folder(store: Store) -> Path:
     table = Path(store.value("table"))
@@ -81,7 +83,7 @@ def _sampled(transform_node: Any, field: Grid) -> sitk.Transform:
     return sitk.DisplacementFieldTransform(image_on(flip_ras_lps(moved - points), grid))
 
 
-def training_job(store: Store, run_command: Callable[[Sequence[object], Progress], None]) -> Job:
+def training_job(store: Store, run_command: RunCommand) -> Job:
     """Its result is the model, which the prediction tab then has chosen."""
     table, folder, read_as = store.value("table"), results_folder(store), training_fingerprint(store)
     settings, cluster = store.settings(TrainingSettings), store.settings(ClusterSettings)

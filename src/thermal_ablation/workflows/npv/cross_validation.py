@@ -31,7 +31,7 @@ Watcher = Callable[[dict[int, TrainingState]], None]
 
 def member_of(state: TrainingState) -> Member:
     assert state.threshold is not None
-    return Member(state.weights, state.threshold)
+    return Member(state.weights, state.threshold, state.sharpness)
 
 
 def cross_validate(

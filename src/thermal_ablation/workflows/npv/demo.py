@@ -1,7 +1,6 @@
 """A small model trained on a simulated cohort, and a new simulated case to try it on."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from thermal_ablation.npv import Case, TrainingSettings
 from thermal_ablation.npv.simulate import simulate_case
@@ -16,10 +15,10 @@ ENSEMBLE = EnsembleSettings(folds=3)
 MARGINS = MarginSettings(required_margin_mm=2.0)
 
 
-def train_on(cases: Sequence[Case], progress: Progress, checkpoints: Path | None = None) -> Training:
+def train_on(cases: Sequence[Case], progress: Progress) -> Training:
     here = ClusterSettings(workers=0)  # Starting workers would take as long as the training.
-    return train(cases, TRAINING, ENSEMBLE, cluster=here, checkpoints=checkpoints, progress=progress)
+    return train(cases, TRAINING, ENSEMBLE, cluster=here, progress=progress)
 
 
 def new_case() -> Case:
-    return simulate_case(100, "simulated_new")
+    return simulate_case(101, "simulated_new")
