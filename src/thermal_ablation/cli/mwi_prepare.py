@@ -12,7 +12,7 @@ from thermal_ablation.io.markups import read_markups
 from thermal_ablation.io.microwave.segments import read_segments
 from thermal_ablation.io.microwave.setup_file import SETUP_FILE, write_setup
 from thermal_ablation.microwave.phantom import neck_phantom
-from thermal_ablation.microwave.settings import SetupSettings, TreatmentSettings
+from thermal_ablation.microwave.settings import ForecastSettings, SetupSettings
 from thermal_ablation.microwave.setup import Region
 from thermal_ablation.microwave.slicing import slice_setup
 from thermal_ablation.progress import Progress
@@ -34,14 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--tissue", "NAME=TISSUE", "a segment's or label's tissue, where its name does not say; 'none' leaves it out"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{text}; may be repeated")
-    parser.add_argument(
-        "--noise-db", type=float, default=60.0, help="the analyser's noise under the scattered field, for the forecast"
-    )
+    add_settings(parser, ForecastSettings)
     add_settings(parser, SetupSettings)
 
 
 def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Report:
-    settings, noise_db = settings_from(arguments, SetupSettings), settings_from(arguments, TreatmentSettings).noise_db
+    settings, noise = settings_from(arguments, SetupSettings), settings_from(arguments, ForecastSettings)
     regions = [_region(text, is_target=True) for text in arguments.target]
     regions += [_region(text, is_target=False) for text in arguments.protect]
     if arguments.segmentation:
@@ -58,7 +56,7 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
         antennas_ras = _antennas(arguments.antennas) if arguments.antennas else setup.antennas_ras
         setup = replace(setup, antennas_ras=antennas_ras, regions=tuple(regions) or setup.regions)
     write_setup(folder / SETUP_FILE, setup)
-    return forecast(setup, noise_db, progress).report()
+    return forecast(setup, noise, progress).report()
 
 
 def _antennas(path: Path) -> np.ndarray:

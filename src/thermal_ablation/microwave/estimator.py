@@ -9,7 +9,7 @@ from thermal_ablation.microwave.explanations import BODY_MM, REGION_C, Explanati
 
 # Model error over noise, in its strongest direction. Each sweep picks the ratio that explains it best.
 _ERROR_RATIOS = 10.0 ** np.arange(0, 9.1, 0.5)
-_RESCALINGS = 2
+_RESCALINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +92,16 @@ class JointEstimator:
 
     def _fit_causes(self, information: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The posterior mean, and R with covariance R.T @ R. Causes are rescaled by MacKay's evidence rule."""
-        scales = np.ones(self._scale_limits.shape[1])
+        scales = self._scale_limits[0]
         for _ in range(_RESCALINGS + 1):
             prior = scales[self._cause_of] ** 2
             factor = linalg.cholesky(information + np.diag(1 / prior), lower=True, check_finite=False)
             root = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
             mean = root @ evidence @ root
-            seen = np.bincount(self._cause_of, 1 - np.einsum("ij,ij->j", root, root) / prior)
+            seen = np.bincount(self._cause_of, 1 - np.einsum("ij,ij->j", root, root) / prior, len(scales))
             # One imagined observation of the present size steadies causes that the sweep hardly sees.
-            scales = np.sqrt((np.bincount(self._cause_of, mean**2) + 0.1 * scales**2) / (seen + 0.1)).clip(
-                *self._scale_limits
-            )
+            scales = np.sqrt((np.bincount(self._cause_of, mean**2, len(scales)) + 0.1 * scales**2) / (seen + 0.1))
+            scales = scales.clip(*self._scale_limits)
+            if (scales[self._cause_of] ** 2 < 1.5 * prior).all():
+                break
         return mean, root

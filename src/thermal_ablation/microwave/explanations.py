@@ -25,7 +25,7 @@ _ERROR_OCTAVES, _PROPORTIONAL_ERROR = 1.0, 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    """`columns` is (column, frequency, channel). A sweep may rescale their expected size within `scales`."""
+    """`columns` is (column, frequency, channel). Their scale starts at `scales[0]`; a sweep may raise it to `[1]`."""
 
     columns: np.ndarray
     scales: tuple[float, float] = (1.0, 1.0)
@@ -85,13 +85,14 @@ def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -
     liquid = _PERMITTIVITY_DRIFT * medium_change(fields)[None] * gains
     others = [
         Cause(_ALL_TISSUES_C * warmed[unwatched].sum(axis=0, keepdims=True)),
-        Cause(_EACH_TISSUE_C * warmed[unwatched], (1, 5)),
-        Cause(_SMOOTH_C * warming(_bumps(points_mm)), (0.15, 5)),
-        Cause(_HALO_C * warming(np.reshape(halos, (-1, len(points_mm))).T)),
-        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments / medium), (0.15, 5)),
-        Cause(_with_any_phase(liquid, liquid * tilt)),
-        Cause(_with_any_phase(ports, ports * tilt), (1, 10)),
-        Cause(_ANTENNA_MM * moves, (0.2, 10)),
+        Cause(_EACH_TISSUE_C * warmed[unwatched], (0.85, 5)),
+        Cause(_SMOOTH_C * warming(_bumps(points_mm)), (0.05, 5)),
+        Cause(_HALO_C * warming(np.reshape(halos, (-1, len(points_mm))).T), (0.1, 2)),
+        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments[watched] / medium), (0.05, 5)),
+        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments[unwatched] / medium), (0.05, 5)),
+        Cause(_with_any_phase(liquid, liquid * tilt), (0.05, 10)),
+        Cause(_with_any_phase(ports, ports * tilt), (0.3, 10)),
+        Cause(_ANTENNA_MM * moves, (0.05, 10)),
         Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], np.array(broad)) * gains),
     ]
     motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))

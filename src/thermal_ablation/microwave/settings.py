@@ -98,14 +98,18 @@ class MonitorSettings(Settings):
 
 
 @dataclass(frozen=True)
-class TreatmentSettings(Settings):
+class ForecastSettings(Settings):
+    noise_db: float = setting(60.0, "Noise (dB under the scattered field)", "In each sweep.", minimum=0, maximum=140)
+
+
+@dataclass(frozen=True)
+class TreatmentSettings(ForecastSettings):
     sweeps: int = setting(40, "Sweeps", "After the baseline.", minimum=1, maximum=10_000)
     minutes: float = setting(20.0, "Duration (min)", "From the baseline to the last sweep.", minimum=0.1, maximum=600)
     target_rise_c: float = setting(5.0, "Rise in targets (°C)", "Where they level off.", minimum=0, maximum=30)
     protected_rise_c: float = setting(
         1.0, "Rise in protected regions (°C)", "Reached at the last sweep.", minimum=0, maximum=30
     )
-    noise_db: float = setting(60.0, "Noise (dB under the scattered field)", "In each sweep.", minimum=0, maximum=140)
     movement_mm: float = setting(
         0.0, "Sudden movement (mm)", "The body is this far off for a tenth of the sweeps.", minimum=0, maximum=5
     )

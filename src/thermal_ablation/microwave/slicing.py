@@ -57,6 +57,12 @@ def slice_setup(
     return Setup(anatomy, matched, np.asarray(antennas_ras, float), tuple(regions), settings)
 
 
+def cropped(mask: Volume) -> Volume:
+    """A copy of the part that matters, since a hundred segments of a whole CT would fill the memory."""
+    part = mask.crop(bounding_box(mask.array) or (slice(0, 1),) * 3)
+    return part.with_array(part.array.copy())
+
+
 def _tissue_of(name: str, given: str | None) -> str:
     tissue = match_tissue(given or name)
     if tissue is None:
@@ -91,8 +97,10 @@ def _plane(segments: Sequence[Volume], antennas_ras: np.ndarray, pixel_mm: float
     # A whole-body segmentation may be far wider elsewhere than in this slice.
     reach_mm = pixel_mm * PIXELS_PER_CELL * MAX_CELLS_ACROSS
     low, high = in_plane.min(axis=0).clip(-reach_mm), in_plane.max(axis=0).clip(max=reach_mm)
-    columns, rows = np.ceil((high - low) / pixel_mm).astype(int) + 2 * PIXELS_PER_CELL
-    middle = center + axes[:, :2] @ (low + high) / 2
+    columns, rows = 2 * np.ceil((high - low) / pixel_mm / 2).astype(int) + 2 * PIXELS_PER_CELL + 1
+    # With a pixel on a voxel's centre, others seldom fall on voxels' faces, where rounding would fray the outlines.
+    anchor = (segments[0].grid.to_ras([0, 0, 0]) - center) @ axes[:, :2] if segments else low
+    middle = center + axes[:, :2] @ (anchor + pixel_mm * np.round(((low + high) / 2 - anchor) / pixel_mm))
     return Grid.regular((1, rows, columns), pixel_mm, center_ras=middle, rotation=axes)
 
 

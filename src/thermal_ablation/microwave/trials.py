@@ -99,7 +99,8 @@ def patient_trials(
         for rises_c in states[first : first + _STATES_PER_PATIENT]:
             response = patient.response(patient.warming(rises_c))
             for _ in range(_SWEEPS_PER_STATE):
-                sweep = patient.measure(response)
+                # A baseline's noise would be shared by all of a patient's sweeps; fresh noise keeps samples apart.
+                sweep = patient.measure(response) + thermometer.baseline - patient.baseline()
                 trials.add(thermometer, rises_c, sweep)
                 if (rises_c >= danger_c)[protected].any():
                     safety["as_preset"].add(thermometer, rises_c, sweep, False)

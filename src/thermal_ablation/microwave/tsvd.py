@@ -8,23 +8,28 @@ from thermal_ablation.microwave.setup import Setup
 
 
 class TruncatedSvd:
-    """All frequencies are stacked, for one change of contrast. `gains` is (frequency, channel)."""
+    """All frequencies are stacked, for one change of contrast. `gains` is (frequency, channel).
+
+    Each frequency's equation is divided by the k² before its integral, which favours low ones, where heat shows most.
+    """
 
     def __init__(self, setup: Setup, fields: Fields, gains: np.ndarray | float = 1.0, rank: int = 1) -> None:
         self._grid = setup.cell_grid
         cell_numbers = np.cumsum(setup.body).reshape(setup.body.shape) - 1
         self._squares, self._factors = [], []
+        self._weights = setup.settings.frequencies_hz[:, None] ** -2.0
+        gains = gains * self._weights
         for segment in setup.region_segments:
             square = _square_around(setup.share_maps[segment] >= 0.5)
             inside = setup.body[square]
-            operator = fields.sensitivity(cell_numbers[square].ravel()) * inside.ravel() * np.asarray(gains)[..., None]
+            operator = fields.sensitivity(cell_numbers[square].ravel()) * inside.ravel() * gains[..., None]
             left, sizes, right = np.linalg.svd(operator.reshape(-1, inside.size), full_matrices=False)
             self._squares.append(square)
             self._factors.append((left[:, :rank].conj() / sizes[:rank], right[:rank].conj(), inside.shape))
 
     def images(self, changes: np.ndarray) -> list[np.ndarray]:
         """For each region, complex (..., row, column) images from (..., frequency, channel) changes."""
-        stacked = changes.reshape(*changes.shape[:-2], -1)
+        stacked = (changes * self._weights).reshape(*changes.shape[:-2], -1)
         return [(stacked @ left @ right).reshape(*stacked.shape[:-1], *shape) for left, right, shape in self._factors]
 
     def volume(self, images: list[np.ndarray]) -> Volume:

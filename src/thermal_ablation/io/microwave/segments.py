@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from thermal_ablation.errors import InputError
-from thermal_ablation.geometry import Volume, bounding_box
+from thermal_ablation.geometry import Volume
 from thermal_ablation.io.itk_file import read_frames
 from thermal_ablation.io.masks import read_mask
 from thermal_ablation.microwave.setup import MAX_SEGMENTS
+from thermal_ablation.microwave.slicing import cropped
 
 
 def read_segments(path: Path) -> list[Volume]:
@@ -17,15 +18,10 @@ def read_segments(path: Path) -> list[Volume]:
     stored = read_frames(path)
     names = [name for key, name in stored.header.items() if re.fullmatch(r"Segment\d+_Name", key)]
     if names:
-        return [_cropped(read_mask(f"{path}#{name}")) for name in names]
+        return [cropped(read_mask(f"{path}#{name}")) for name in names]
     image = stored.only_frame()
     labels = np.unique(image.array[image.array != 0])
     if len(labels) > MAX_SEGMENTS or not ((labels > 0) & (labels % 1 == 0)).all():
         raise InputError(f"{path} is not a segmentation: it needs at most {MAX_SEGMENTS} labels, all whole numbers.")
     names = [path.name.split(".")[0]] if len(labels) == 1 else [f"{label:.0f}" for label in labels]
-    return [_cropped(image.with_array(image.array == label, name)) for label, name in zip(labels, names, strict=True)]
-
-
-def _cropped(mask: Volume) -> Volume:
-    part = mask.crop(bounding_box(mask.array) or (slice(0, 1),) * 3)
-    return part.with_array(part.array.copy())
+    return [cropped(image.with_array(image.array == label, name)) for label, name in zip(labels, names, strict=True)]

@@ -1,5 +1,6 @@
 """Network analyser sweeps, from Touchstone files."""
 
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ def list_sweeps(paths: Sequence[Path]) -> list[Path]:
     """The given files, with each folder's Touchstone files in its place, in the order of their numbers."""
     files = []
     for path in paths:
-        found = sorted(filter(is_touchstone, path.iterdir()), key=_natural_order) if path.is_dir() else [path]
+        found = sorted(filter(is_touchstone, path.iterdir()), key=natural_order) if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path} holds no Touchstone file (.s12p and the like, or .ts).")
         files += found
@@ -45,10 +46,17 @@ def read_touchstone(path: Path) -> tuple[np.ndarray, Sweep]:
             raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB. Export fewer frequencies.")
         with warnings.catch_warnings(action="ignore"):
             file = Touchstone(path)
+        with path.open("rb") as stream:
+            stream.seek(max(stream.seek(0, os.SEEK_END) - 200, 0))
+            last_line = stream.read().rsplit(b"\n", 1)[-1]
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except (ValueError, IndexError, KeyError, TypeError, ZeroDivisionError) as error:
         raise InputError(f"{path} is cut short, or is not valid Touchstone ({error}). Export it again.") from error
+    if re.fullmatch(rb"[^![]*\S", last_line):
+        raise InputError(
+            f"{path} may be cut short in its last number, since its last line has no end. Export it again."
+        )
     if not len(file.f) or not np.isfinite(file.s).all() or not np.isfinite(file.f).all():
         raise InputError(f"{path} has no data, or values that are not finite numbers. Export it again.")
     return file.f, Sweep(file.s, _time_s(f"{file.comments}\n{file.comments_after_option_line}"), path.name)
@@ -85,7 +93,7 @@ def write_sweep(folder: Path, sweep: Sweep, setup: Setup) -> Path:
     return path
 
 
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
 
 

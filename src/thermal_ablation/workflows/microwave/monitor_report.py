@@ -1,5 +1,6 @@
 """What a monitor has found, in words, numbers and pictures."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from thermal_ablation.microwave.setup import Heat
@@ -12,6 +13,32 @@ from thermal_ablation.workflows.microwave.monitor import Step, SweepMonitor, Tot
 UNTESTED = "The method has been tested only in simulation. Confirm temperatures with a probe."
 
 
+@dataclass(frozen=True)
+class Tile:
+    """One region after one sweep, in words."""
+
+    region: str
+    status: str
+    severity: Status
+    temperature: str
+    detail: str
+
+
+def tiles(monitor: SweepMonitor, step: Step) -> list[Tile]:
+    found = []
+    for index, (now, totals) in enumerate(zip(step.regions, step.totals, strict=True)):
+        sums = [f"In range {totals.therapeutic_s / 60:.1f} min"] if now.region.is_target else []
+        sums += [f"Hot {totals.hot_s / 60:.1f} min", f"CEM43 {totals.cem43:.1f} min"]
+        details = [now.reason, *_if_seen(sums, totals, step, ())]
+        if (t90_c := _t90_c(now, monitor.settings.baseline_c)) is not None:
+            details.append(f"T90 {t90_c:.1f} °C")
+        if step.paper_classes:
+            details.append(f"Paper's network: {step.paper_classes[index]}")
+        detail = " · ".join(filter(None, details))
+        found.append(Tile(now.region.name, str(now.status), severity(now), monitor.describe(now), detail))
+    return found
+
+
 def severity(status: RegionStatus) -> Status:
     if status.status is Heat.UNHEATED:
         return Status.INFO if status.region.is_target else Status.GOOD
@@ -22,9 +49,10 @@ def monitor_answer(monitor: SweepMonitor) -> Answer:
     """The last sweep's statuses. A region that was hot earlier still makes the answer a bad one."""
     last, baseline_c = monitor.steps[-1], monitor.settings.baseline_c
     sentences, severities, numbers, warnings = [], set(), [], list(monitor.warnings)
+    raised = {(alarm.region, alarm.status) for alarm in monitor.alarms}
     for now, totals in zip(last.regions, last.totals, strict=True):
         name, believed = now.region.name, now.status is not Heat.UNRELIABLE
-        was_hot = totals.hot_s > 0 and now.status is not Heat.HOT
+        was_hot = (name, Heat.HOT) in raised and now.status is not Heat.HOT
         sentences.append(f"{name}: {now.status}{', but hot earlier' if was_hot else ''}.")
         severities.add(Status.BAD if was_hot else severity(now))
         numbers.append(Number(name, _celsius(now.rise_c, baseline_c) if believed else None, "°C"))
@@ -108,9 +136,9 @@ def _region_values(monitor: SweepMonitor, step: Step, index: int) -> dict[str, A
     }
 
 
-def _if_seen(value: Any, totals: Totals, step: Step) -> Any:
+def _if_seen(value: Any, totals: Totals, step: Step, otherwise: Any = None) -> Any:
     """A sum over less than half of the treatment would pass for a small one."""
-    return value if totals.unknown_s <= step.time_s / 2 else None
+    return value if totals.unknown_s <= step.time_s / 2 else otherwise
 
 
 def _t90_c(status: RegionStatus, baseline_c: float) -> float | None:

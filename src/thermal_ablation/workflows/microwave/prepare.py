@@ -6,6 +6,7 @@ import numpy as np
 
 from thermal_ablation.microwave.model import rms
 from thermal_ablation.microwave.patient import Conditions, Patient
+from thermal_ablation.microwave.settings import ForecastSettings
 from thermal_ablation.microwave.setup import Setup
 from thermal_ablation.microwave.status import Z_95, can_resolve
 from thermal_ablation.microwave.thermometer import Thermometer
@@ -56,8 +57,9 @@ class Forecast:
         return Report("Microwave set-up", answer, values, [picture], [tissue_table(setup)], [setup.settings])
 
 
-def forecast(setup: Setup, noise_db: float = 60.0, progress: Progress = no_progress) -> Forecast:
+def forecast(setup: Setup, settings: ForecastSettings | None = None, progress: Progress = no_progress) -> Forecast:
     """From one simulated sweep of a patient who matches the plan, warms a little everywhere, and moves a little."""
+    noise_db = (settings or ForecastSettings()).noise_db
     progress(0, "Solving the planned model")
     exact = Conditions(noise_db=noise_db, permittivity=0, conductivity=0, antenna_mm=0)
     patient = Patient(setup, exact, np.random.default_rng(0))

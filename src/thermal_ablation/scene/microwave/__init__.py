@@ -1,0 +1,1 @@
+"""Microwave monitoring on MRML nodes."""
