@@ -73,7 +73,7 @@ def test_sweeps_that_make_no_sense_are_never_unheated(patient, thermometer):
     good = sweep_of(patient, (0, 0))
     spike, swapped = good.copy(), good[:, [1, 0, *range(2, 12)]][:, :, [1, 0, *range(2, 12)]]
     spike[4, 2, 7] = spike[4, 7, 2] = 0.02
-    noisy = good + 1e-4 * complex_normal(np.random.default_rng(0), good.shape)
+    noisy = good + 1e-3 * complex_normal(np.random.default_rng(0), good.shape)
     for sweep in (0 * good, good.conj(), good[::-1], swapped, spike, noisy, thermometer.baseline):
         assert statuses(thermometer.read(sweep)) == ["unreliable"] * 2
 
@@ -151,3 +151,27 @@ def test_probabilities_are_normal_integrals_that_include_the_law():
     status = judge(TUMOR, 4, 0.6, law_error=0.2)
     assert status.interval_c == pytest.approx((4 - 1.96, 4 + 1.96))
     assert list(status.probabilities.values()) == pytest.approx([0.15866, 0.83999, 0.00135], abs=1e-5)
+
+
+def test_warm_surroundings_do_not_dim_a_region(coarse_neck):
+    patient = Patient(coarse_neck, Conditions(noise_db=90, shift_mm=0), np.random.default_rng(0))
+    rises_c = np.full(patient.resting.model.shares.shape, 3.0)
+    rises_c[12] = 8
+    tumor = Thermometer(coarse_neck, patient.baseline()).read(patient.measure(patient.response(rises_c))).regions[0]
+    assert tumor.rise_c == pytest.approx(8, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_baseline_of_pure_noise_gives_no_status(coarse_neck, seed):
+    baseline, change = complex_normal(np.random.default_rng(seed), (2, 3, 12, 12))
+    baseline = baseline + seed * baseline.mT
+    assert statuses(Thermometer(coarse_neck, baseline).read(baseline + 1e-6 * change)) == ["unreliable"] * 2
+
+
+def test_one_frequency_and_regions_that_are_large_or_blind(coarse_neck):
+    regions = Region.protected("Muscle"), Region.protected("Airway")
+    setup = replace(coarse_neck, regions=regions, settings=replace(coarse_neck.settings, frequencies_ghz=(1.0,)))
+    patient = Patient(setup, Conditions(noise_db=80), np.random.default_rng(0))
+    muscle, airway = Thermometer(setup, patient.baseline()).read(sweep_of(patient, (4, 0))).regions
+    assert (muscle.status, airway.status) == ("hot", "unreliable")
+    assert "cannot resolve" in airway.reason

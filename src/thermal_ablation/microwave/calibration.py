@@ -22,11 +22,13 @@ class Calibration:
     """`gains` (frequency, antenna) take ideal fields to the analyser's values.
 
     `misfit` is the typical relative error that the plan's anatomy leaves in the baseline, beyond its noise.
+    `conductivity_errors` are relative standard errors, for each segment.
     """
 
     fields: Fields
     gains: np.ndarray
     misfit: float
+    conductivity_errors: np.ndarray
 
     @property
     def channel_gains(self) -> np.ndarray:
@@ -49,7 +51,9 @@ def calibrate(planned: Fields, baseline: np.ndarray, used: np.ndarray, progress:
     misfit = fit.misfit
     if _GOOD_ENOUGH < misfit < WORST_MISFIT:
         fit.improve(part_of(progress, 0.5, 1), each_cell=True)
-    return Calibration(fit.fields.model.solve(fit.fields), fit.gains, misfit)
+    # Any model fits a baseline that is all noise, or that is far from reciprocal.
+    misfit = max(misfit, fit.noise_share) if fit.noise_share >= WORST_MISFIT else misfit
+    return Calibration(fit.fields.model.solve(fit.fields), fit.gains, misfit, fit.conductivity_errors)
 
 
 class _Fit:
@@ -60,6 +64,7 @@ class _Fit:
         self._used, self._measured = used, channels(baseline)
         self._kept = pairs_of(used) & (np.subtract(*np.triu_indices(len(used))) != 0)
         self._noise = max(noise_rms(baseline[:, used][:, :, used]), 1e-9 * rms(baseline))
+        self.noise_share = self._noise / max(rms(self._measured[:, self._kept]), self._noise)
 
         frequencies = model.solver.frequencies_hz
         tilt = _TILT_OVER_BAND * (frequencies - frequencies.mean()) / max(np.ptp(frequencies) / 2, 1)
@@ -116,7 +121,10 @@ class _Fit:
         if each_cell:
             found = linalg.solve(columns @ columns.T + np.eye(len(goal)), goal, assume_a="pos") @ columns
         else:
-            found = linalg.solve(columns.T @ columns + np.eye(len(unknowns)), goal @ columns, assume_a="pos")
+            covariance = linalg.inv(columns.T @ columns + np.eye(len(unknowns)))
+            found = covariance @ (goal @ columns)
+            variances = covariance.diagonal()[len(self._moves_mm) :].reshape(len(self._changes), -1)
+            self.conductivity_errors = _CONDUCTIVITY * np.sqrt(variances[1, :-1].clip(0))
         values, cells = np.split(found.clip(-5, 5), [len(self._values)])
         return values, cells.reshape(self._cells.shape) if each_cell else self._cells
 

@@ -50,7 +50,7 @@ def curvatures(fields: Fields, moves_mm: np.ndarray, contrasts: np.ndarray) -> n
     slopes = [(incident(move) - incident(-move)) / (2 * _STEP_MM) for move in moves_mm]
     added = [contrast[:, None] * fields.total for contrast in contrasts]
     sources = slopes + [solver.radiate(current) for current in added]
-    responses = [solver.solve(model.contrast, source, tolerance=3e-3)[0] for source in sources]
+    responses = [solver.solve(model.contrast, source, tolerance=1e-2)[0] for source in sources]
     currents = [model.contrast[:, None] * response for response in responses]
     currents[len(slopes) :] = [induced + own for induced, own in zip(currents[len(slopes) :], added, strict=True)]
     found = []
@@ -65,3 +65,12 @@ def curvatures(fields: Fields, moves_mm: np.ndarray, contrasts: np.ndarray) -> n
             half += fields.overlap(bend / (4 * _STEP_MM**2), fields.currents)
         found.append(2 * channels(half))
     return np.array(found)
+
+
+def signal_growth(fields: Fields, contrast: np.ndarray) -> np.ndarray:
+    """(frequency, cell): the share by which the signal of `contrast` grows, per unit of contrast added elsewhere."""
+    solver, added = fields.model.solver, contrast[:, None] * fields.total
+    signal = fields.overlap(added, fields.total)
+    response = solver.solve(fields.model.contrast, solver.radiate(added), tolerance=3e-2)[0] if signal.any() else added
+    growth = 2 * solver.cell_weight[:, None] * (fields.total * (signal.conj() @ response)).sum(axis=1)
+    return np.asarray(growth / (np.linalg.norm(signal) ** 2 or 1))

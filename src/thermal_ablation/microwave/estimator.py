@@ -14,7 +14,7 @@ _RESCALINGS = 4
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`uneven` holds each region's modes as (mean, covariance), with the region's own rise first.
+    """`uneven` holds each region's modes as (mean, covariance).
 
     `residual` is what no cause explains, and `regional` that plus the regions' own part: (frequency, channel).
     """
@@ -41,6 +41,8 @@ class JointEstimator:
         self._scale_limits = np.array([cause.scales for cause in causes]).T
         self._regions = len(explanations.modes)
         self._columns = np.ascontiguousarray(np.concatenate([cause.columns[:, kept] for cause in causes]))
+        self._growth = np.vstack([np.broadcast_to(c.growth, (len(c.columns), self._regions)) for c in causes])
+        self._growth[np.diag_indices(self._regions)] /= 2  # A region's own warming grows from nothing.
         self.signal_per_c = np.linalg.norm(self._columns[: self._regions], axis=1) / REGION_C
 
         # Along the model error's own axes, noise and model error are both diagonal.
@@ -60,16 +62,14 @@ class JointEstimator:
         evidence = (self._weights * values) @ self._rotated.T
         ratio, variance = self._fit_noise(values, evidence)
         mean, root = self._fit_causes(self._grams[ratio] / variance, evidence[ratio] / variance)
-        mean[: self._regions] *= REGION_C
-        root[:, : self._regions] *= REGION_C
+        # The columns hold for the baseline's tissues. Warmer ones pass a share of each region's signal.
+        per_unit_c = REGION_C / np.exp((mean @ self._growth).clip(-1, 1))
         uneven = []
         for region in range(self._regions):
-            own = np.r_[region, np.flatnonzero(self._cause_of == region + 1)]
+            own = self._cause_of == region + 1
             uneven.append((mean[own], root[:, own].T @ root[:, own]))
-        rises_c, errors_c = mean[: self._regions].copy(), np.linalg.norm(root[:, : self._regions], axis=0)
+        rises_c, errors_c = per_unit_c * [mean[: self._regions], np.linalg.norm(root[:, : self._regions], axis=0)]
         motion_mm = BODY_MM * float(np.linalg.norm(mean[self._cause_of == self._regions + 1]))
-
-        mean[: self._regions] /= REGION_C
         amounts = np.array([mean, mean * (self._cause_of > self._regions)])
         left = np.zeros((2, *change.shape), complex)
         left[:, self._kept] = change[self._kept] - (amounts @ self._columns.view(float)).view(complex)

@@ -8,7 +8,7 @@ from thermal_ablation.microwave.setup import PIXELS_PER_CELL, Region, Setup
 from thermal_ablation.microwave.tissues import match_tissue
 
 # Painted in this order. Each is a centre (right, anterior) and two half-axes, in mm.
-_ELLIPSES = {
+_ELLIPSES: dict[str, list[tuple[float, float, float, float]]] = {
     "Skin": [(0, 0, 54, 52)],
     "Fat": [(0, 0, 52.2, 50.2)],
     "Muscle": [(0, 0.5, 48.5, 46)],

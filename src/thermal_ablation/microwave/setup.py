@@ -18,6 +18,7 @@ PIXELS_PER_CELL = 3
 MIN_ANTENNAS = 6
 MAX_CHANNELS = 4000
 MAX_CELLS_ACROSS = 300
+MAX_CELLS_TIMES_CHANNELS = 30_000_000
 MAX_SEGMENTS = 100
 THERAPEUTIC_RISE_C, TARGET_HOT_RISE_C, PROTECTED_HOT_RISE_C = 3.0, 7.0, 2.0
 _CELLS_PER_WAVELENGTH = 8
@@ -151,7 +152,13 @@ class Setup:
         count, frequencies = len(self.antennas_ras), len(self.settings.frequencies_ghz)
         if count < MIN_ANTENNAS:
             raise InputError(f"There are {count} antennas. The baseline can calibrate only {MIN_ANTENNAS} or more.")
-        if count * (count + 1) // 2 * frequencies > MAX_CHANNELS:
+        channels = count * (count + 1) // 2 * frequencies
+        if channels <= MAX_CHANNELS and channels * self.body.sum() > MAX_CELLS_TIMES_CHANNELS:
+            raise InputError(
+                f"{self.body.sum():,} cells and {channels:,} antenna pairs times frequencies pass the limit of "
+                f"{MAX_CELLS_TIMES_CHANNELS:,} for their product. Use larger cells, or fewer frequencies."
+            )
+        if channels > MAX_CHANNELS:
             raise InputError(
                 f"{count} antennas at {frequencies} frequencies pass the limit of {MAX_CHANNELS:,} "
                 "antenna pairs times frequencies. Use fewer frequencies."

@@ -42,16 +42,17 @@ def judge(
     rise_c: float,
     error_c: float,
     *,
+    scale_error: float = 0.0,
     law_error: float = 0.0,
     warmest_c: float = -np.inf,
     t90_rise_c: float | None = None,
     whole_degrees: bool = False,
 ) -> RegionStatus:
-    """`error_c` is the measurement's standard error, and `law_error` the relative one of the temperature law.
+    """Standard errors: `error_c` of the sweep, and relative ones of the region's signal and the temperature law.
 
     `warmest_c` is the rise of the region's warmest tenth. `whole_degrees` rounds the rise before it is classed.
     """
-    spread_c = float(np.hypot(error_c, law_error * rise_c))
+    spread_c = float(np.hypot(error_c, np.hypot(scale_error, law_error) * rise_c))
     edges = np.array([-np.inf, *region.limits_c, np.inf])
     probabilities = dict(zip(region.classes, np.diff(ndtr((edges - rise_c) / spread_c)).tolist(), strict=True))
     status, reason = class_of(region, round(rise_c) if whole_degrees else rise_c), ""
@@ -59,7 +60,8 @@ def judge(
     if status is Heat.HOT:
         sure = rise_c - Z_95 * error_c > (0, *region.limits_c)[-2]
     else:
-        sure = low - SLACK_C < rise_c - _Z_SAFE * error_c and rise_c + _Z_SAFE * error_c < high + SLACK_C
+        outside_c = np.array([edge for edge in (low - SLACK_C, high + SLACK_C) if np.isfinite(edge)])
+        sure = (np.abs(outside_c - rise_c) > _Z_SAFE * np.hypot(error_c, scale_error * outside_c)).all()
         sure &= can_resolve(region, error_c)
     if rise_c + _Z_SAFE * spread_c < -SLACK_C - 2:
         status, reason = Heat.UNRELIABLE, "It reads as much colder than at the baseline. Check the baseline sweep."

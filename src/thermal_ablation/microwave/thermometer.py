@@ -20,8 +20,8 @@ from thermal_ablation.progress import Progress, no_progress, part_of
 _MOST_MOTION_MM, _MOST_GAIN_CHANGE = 0.75, 0.05
 # The unexplained part of a sweep may be as large as this much heating of a region, or as the noise.
 _MOST_UNEXPLAINED_C = 25.0
-# How well a region's sensitivity is known: a share, and a multiple of the baseline's misfit.
-_SCALE_ERROR, _SCALE_ERROR_PER_MISFIT = 0.02, 2.0
+# Of a region's signal, with the best of models.
+_SCALE_ERROR = 0.02
 _T90_ERROR_C = 0.5
 
 
@@ -117,7 +117,7 @@ class Thermometer:
     def _baseline_fault(self) -> str:
         return (
             f"The set-up does not explain the baseline sweep: it is off by {self.calibration.misfit:.0%}. "
-            "Check the order of the ports, the coupling medium and the segmentation."
+            "Check the analyser's calibration, the order of the ports, the coupling medium and the segmentation."
         )
 
     def _unusable(self, reason: str) -> Reading:
@@ -139,17 +139,18 @@ class Thermometer:
 
     def _status(self, index: int, estimate: Estimate, whole_degrees: bool) -> RegionStatus:
         rise_c = float(estimate.rises_c[index])
-        scale_error = _SCALE_ERROR + _SCALE_ERROR_PER_MISFIT * self.calibration.misfit
+        conductivity_error = self.calibration.conductivity_errors[self.setup.region_segments[index]]
         (mean, covariance), modes = estimate.uneven[index], self._modes[index]
-        cells_c = rise_c + mean[1:] @ modes
-        cell_error_c = np.sqrt(np.mean((covariance[1:, 1:] @ modes * modes).sum(axis=0)))
+        cells_c = rise_c + mean @ modes
+        cell_error_c = np.sqrt(np.mean((covariance @ modes * modes).sum(axis=0)))
         resolved = np.hypot(cell_error_c, estimate.errors_c[index]) < _T90_ERROR_C and len(cells_c) >= 10
         cells_c.sort()
         tenth = len(cells_c) // 10
         return judge(
             self.setup.regions[index],
             rise_c,
-            float(np.hypot(estimate.errors_c[index], scale_error * rise_c)),
+            float(estimate.errors_c[index]),
+            scale_error=float(np.hypot(conductivity_error, _SCALE_ERROR + self.calibration.misfit)),
             law_error=self.settings.law_error_percent / 100,
             warmest_c=float(cells_c[-1 - tenth]),
             t90_rise_c=float(cells_c[tenth]) if resolved else None,

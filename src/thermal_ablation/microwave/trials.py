@@ -52,7 +52,7 @@ class Trials:
         given = np.isfinite(rises)
         if not given.any():
             return dict.fromkeys(["rms_error_c", "interval_coverage", "interval_half_width_c", "accuracy_if_forced"])
-        forced = true_classes(region, np.round(rises)) == true_classes(region, truth)
+        forced = true_classes(region, np.rint(rises)) == true_classes(region, truth)
         return {
             "rms_error_c": float(np.sqrt(np.mean((rises - truth)[given] ** 2))),
             "interval_coverage": float(((low <= truth) & (truth <= high))[given].mean()),

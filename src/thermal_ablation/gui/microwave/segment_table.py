@@ -13,7 +13,7 @@ from thermal_ablation.scene.microwave import inputs
 from thermal_ablation.scene.segments import Segment
 from thermal_ablation.scene.store import Store
 
-_TISSUES = {None: "choose…", "none": "leave out", **{name: name for name in TISSUES}}
+_TISSUES: dict[str | None, str] = {None: "choose…", "none": "leave out", **{name: name for name in TISSUES}}
 # By the number of limits.
 _ROLES = ("no", "protect", "target")
 

@@ -11,10 +11,8 @@ def tiles_html(shown: ShownSweep) -> str:
     moment = (
         "Last sweep" if shown.number == shown.count else f"REPLAY, not the last sweep: {shown.number} of {shown.count}"
     )
-    rows = "".join(map(_tile_html, shown.tiles))
-    return (
-        f'<b>{moment}, at {minutes}:{seconds:02d}</b><table width="100%" cellspacing="4" cellpadding="8">{rows}</table>'
-    )
+    table = f'<table width="100%" cellspacing="4" cellpadding="8">{"".join(map(_tile_html, shown.tiles))}</table>'
+    return f"<b>{moment}, at {minutes} min {seconds} s</b>{table}"
 
 
 def _tile_html(tile: Tile) -> str:

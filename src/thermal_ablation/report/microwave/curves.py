@@ -30,7 +30,7 @@ def temperature_picture(times_s: Sequence[float], course: Sequence[RegionStatus]
         if doubtful.size:
             along_foot = {"transform": axes.get_xaxis_transform(), "color": Status.UNCERTAIN.color}
             axes.plot(doubtful, 0 * doubtful + 0.04, "x", label="Unreliable", **along_foot)
-        axes.set(xlabel="Time since the baseline (min)", ylabel="°C")
+        axes.set(title=region.name, xlabel="Time since the baseline (min)", ylabel="°C")
         figure.legend(loc="outside right upper", frameon=False)
 
     return Picture(f"{region.name}: mean temperature.", draw, (9.0, 2.4))

@@ -68,7 +68,7 @@ def publish_permittivity(outputs: Outputs, setup: Setup) -> None:
     values = np.r_[0, setup.permittivity[0].real].astype(np.float32)[setup.anatomy.array]
     display = outputs.volume("permittivity", setup.anatomy.with_array(values, "Permittivity")).GetDisplayNode()
     display.SetAutoWindowLevel(False)
-    display.SetWindowLevelMinMax(-10, 100)
+    display.SetWindowLevelMinMax(0, 90)
 
 
 def publish_monitor(outputs: Outputs, monitor: SweepMonitor) -> None:
@@ -84,7 +84,10 @@ def publish_monitor(outputs: Outputs, monitor: SweepMonitor) -> None:
     publish_table(
         outputs, "tiles", Table("Status tiles", ["Time (s)", "Region", "Status", "Severity", "°C", "Detail"], rows)
     )
-    publish_plot(outputs, "plot", _curves(monitor), "Temperature (°C)")
+    chart = publish_plot(outputs, "plot", _curves(monitor), "Temperature (°C)")
+    # The legend would cover the latest values.
+    chart.SetXAxisRangeAuto(False)
+    chart.SetXAxisRange(0, 1.3 * max(steps[-1].time_s, 1) / 60)
 
     frames = np.array([monitor.thermometer.contrast_image(step.reading).array for step in steps])
     # Analysers stamp whole seconds, and a sequence needs a time of its own for each frame.

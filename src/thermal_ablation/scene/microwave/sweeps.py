@@ -31,7 +31,7 @@ def open_job(store: Store, sweeps: Sequence[Path], baselines: Sequence[Path] = (
     def read(progress: Progress) -> SweepLists:
         return read_sweeps(make_setup(), baselines, sweeps, progress)
 
-    return Job(read, lambda found: publish_sweeps(store, *found, settings, "Sweeps"))
+    return Job(read, lambda found: publish_sweeps(store, found[0], found[1], settings, "Sweeps"))
 
 
 def publish_sweeps(
