@@ -23,7 +23,7 @@ def greedy(fixed_path: str, moving_path: str, smoothing: str) -> tuple[sitk.Tran
     is_flat = images["fixed"].GetDimension() == 2
     tool, common = Greedy2D() if is_flat else Greedy3D(), "-threads 1 -V 0 -i fixed moving -m NCC 2x2x2"
     start = time.process_time()
-    tool.execute(f"{common} -a -dof {3 if is_flat else 6} -ia-image-centers -n 100x50x0 -o rigid", **images, rigid=None)
+    tool.execute(f"{common} -a -dof 6 -ia-image-centers -n 100x50x0 -o rigid", **images, rigid=None)
     tool.execute(f"{common} -it rigid -n 100x50x10 {smoothing} -o warp", warp=None)
     seconds = time.process_time() - start
     tool.execute("-threads 1 -V 0 -rf fixed -r warp rigid -rc whole", whole=None)

@@ -77,7 +77,7 @@ def with_error(registration, error_mm):
     return dataclasses.replace(registration, quality=dataclasses.replace(registration.quality, error_map=error_map))
 
 
-@pytest.mark.parametrize(("error_mm", "status"), [(1, "good"), (3, "uncertain"), (8, "uncertain")])
+@pytest.mark.parametrize(("error_mm", "status"), [(1, "good"), (4, "uncertain"), (9, "uncertain")])
 def test_the_margin_is_judged_beside_the_error(visits, registration, error_mm, status):
     found = assess_registered(with_error(registration, error_mm), visits.tumor, visits.nonperfused)
     assert found.answer.status == status

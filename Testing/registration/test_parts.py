@@ -1,7 +1,10 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -18,6 +21,7 @@ from thermal_ablation.registration.quality import judge
 from thermal_ablation.registration.sampling import Sampler
 from thermal_ablation.registration.scan import Scan
 from thermal_ablation.registration.warp import Warp
+from thermal_ablation.report.registration import quality_pictures
 
 seeds = st.integers(0, 10_000)
 
@@ -47,6 +51,13 @@ def test_bootstrap_spread_is_the_standard_error():
     for size, mean_mm, deviation_mm in rows:
         assert mean_mm == pytest.approx(errors_mm.mean(), abs=0.03)
         assert deviation_mm == pytest.approx(errors_mm.std() / size**0.5, rel=0.1)
+
+
+def test_the_report_plots_the_bootstrap_of_many_landmarks(registration):
+    quality = dataclasses.replace(registration.quality, landmarks=LandmarkError(np.full(25, 1.5)))
+    figure = Figure()
+    quality_pictures(quality, registration.fixed)[-1].draw(figure)
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[10, 1.5], [20, 1.5], [25, 1.5]]
 
 
 def test_landmark_flow_reaches_its_targets_and_keeps_volume():

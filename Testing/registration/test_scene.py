@@ -11,14 +11,14 @@ from thermal_ablation.io.transform import write_transform
 from thermal_ablation.measure.agreement import compare
 from thermal_ablation.registration.simulate import true_margin_mm, true_motion
 from thermal_ablation.report import Status
-from thermal_ablation.scene.images import vtk_matrix
+from thermal_ablation.scene.images import fill_image, vtk_matrix
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.registration import align, loading, measure, nonperfused
 from thermal_ablation.scene.registration import visits as membership
 from thermal_ablation.scene.segments import mask_from_segment, write_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.transform import transform_from_node, write_transform_node
-from thermal_ablation.scene.volumes import volume_from_node, write_volume_node
+from thermal_ablation.scene.volumes import volume_from_node
 from thermal_ablation.workflows.registration import assess_registered
 
 
@@ -114,6 +114,8 @@ def test_the_scene_gives_the_engines_margin_and_follows_an_edit(store, coarse_vi
     store.segment("tumor").node.SetAndObserveTransformNodeID(None)
     with pytest.raises(InputError, match="no longer under"):
         measure.assess_job(store)
+    with pytest.raises(InputError, match="no longer under"):
+        align.align_job(store, store.node("moving"))
 
 
 def test_a_second_run_starts_from_the_scans_own_place_under_the_users_transform(store, coarse_visits):
@@ -137,7 +139,7 @@ def test_a_second_run_starts_from_the_scans_own_place_under_the_users_transform(
 def test_a_failed_registration_moves_nothing_and_leaves_no_margin(store, coarse_visits):
     measure.assess_job(store).run()
     noise = np.random.default_rng(0).random(coarse_visits.before.grid.shape)
-    write_volume_node(store.node("moving"), coarse_visits.before.with_array(noise))
+    fill_image(store.node("moving").GetImageData(), noise).Modified()
     assert not measure.can_measure(store)
     found = measure.assess_job(store).run()
     assert found.answer.headline.startswith("The registration failed")
@@ -165,4 +167,20 @@ def test_a_click_on_an_aligned_visit_segments_in_that_visits_own_frame(store, co
     nonperfused.empty_seed(store).AddControlPointWorld(true_motion(coarse_visits.nonperfused_center_ras).tolist())
     found = measure.assess_job(store).run()
     assert store.segment("zone").node.GetParentTransformNode() == membership.transform_node_of(after)
-    assert found.assessment.margin.minimal_margin_mm == pytest.approx(7, abs=1.2)
+    assert found.assessment.margin.minimal_margin_mm == pytest.approx(8, abs=2)  # The voxels are 3.2 mm.
+
+
+def test_other_modules_results_move_once_whether_made_before_or_after_the_alignment(store, coarse_visits):
+    moving = store.node("moving")
+    dose = Outputs(store.scene, "test").volume("dose", coarse_visits.before)
+    early = Outputs(store.scene, "Early", dose).segment("lesion", "Early", "t", coarse_visits.tumor, "#ffffff")
+    registration = align.align_job(store, moving).run()
+    membership.assign(dose, moving)
+    assert early.node.GetParentTransformNode() == membership.transform_node_of(moving)
+
+    aligned = registration.carry(coarse_visits.tumor)
+    late = Outputs(store.scene, "Late", dose).segment("lesion", "Late", "t", aligned, "#ffffff")
+    loading.choose(store, tumor=late)
+    align.align_job(store, moving).run()
+    assert late.node.GetParentTransformNode() is None
+    assert measure.assess_job(store).run().error_mm > 1

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.registration.landmarks import Landmarks
 
-TUMOR_RADIUS_MM, ABLATION_RADIUS_MM = 7.0, 15.0
+TUMOR_RADIUS_MM, ABLATION_RADIUS_MM = 7.0, 16.0
 _TUMOR_RAS, _ABLATION_RAS = np.array([12.0, 6.0, 0.0]), np.array([13.0, 6.0, 0.0])
 _BONE_RAS = np.array([-20.0, -8.0])
 _EXTENT_MM = np.array([80, 100, 120])

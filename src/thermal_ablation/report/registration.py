@@ -96,7 +96,8 @@ def quality_pictures(quality: Quality, board: Volume) -> list[Picture]:
 def _bootstrap_picture(landmarks: LandmarkError) -> Picture:
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        axes.errorbar(*np.transpose(landmarks.bootstrap()), fmt="o-", capsize=3)
+        sizes, means_mm, deviations_mm = np.transpose(landmarks.bootstrap())
+        axes.errorbar(sizes, means_mm, deviations_mm, fmt="o-", capsize=3)
         axes.set(xlabel="Landmarks drawn", ylabel="Mean error (mm)", ylim=(0, None))
 
     return Picture("Landmark error over 1,000 draws with replacement: mean and standard deviation.", draw, (9.0, 2.4))

@@ -33,7 +33,7 @@ def write_transform_node(node: Any, transform: sitk.Transform) -> None:
 
 def transform_from_node(node: Any) -> sitk.Transform:
     """The node's own transform, without its parents'."""
-    parts = vtkCollection()
+    parts: Any = vtkCollection()
     slicer.vtkMRMLTransformNode.FlattenGeneralTransform(parts, node.GetTransformFromParent())
     whole = sitk.CompositeTransform(3)
     for part in reversed(list(parts)):  # ITK applies the last one first.
@@ -65,8 +65,8 @@ def _vtk_parts(transform: sitk.Transform) -> list[Any]:
 def _vtk_field(field: sitk.Image) -> Any:
     grid, image = grid_of(field), vtkImageData()
     image.SetDimensions(grid.shape[::-1])
-    image.SetSpacing(grid.spacing_mm[::-1])
-    image.SetOrigin(grid.affine[:3, 3])
+    image.SetSpacing(grid.spacing_mm[::-1].tolist())
+    image.SetOrigin(grid.affine[:3, 3].tolist())
     vectors_ras = flip_ras_lps(sitk.GetArrayViewFromImage(field)).reshape(-1, 3)
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(vectors_ras, deep=True))
     directions = np.eye(4)

@@ -120,7 +120,7 @@ class VisitsPanel(Panel):
             if table != view.mrmlTableNode():
                 view.setMRMLTableNode(table)
             view.visible = table is not None
-        # Each click is tried once, so that a refusal does not repeat for ever.
+        # Each click is tried once, so that Cancel stops it for good.
         click = nonperfused.request(self.store) if nonperfused.is_due(self.store) else ""
         if click != self._tried_click and not self.runner.is_busy:
             self._tried_click = click

@@ -42,6 +42,8 @@ def quality_of(store: Store, scan: Any) -> Quality:
 
 def align_job(store: Store, scan: Any) -> Job:
     """Its result is the `Registration`. A failed one moves nothing."""
+    for node in visits.members(store, scan):
+        visits.check_follows(store, node)
     visit, nodes = VisitStore(store, scan), {"fixed": store.node("fixed"), "moving": scan}
     settings, read_as = store.settings(RegistrationSettings), alignment_fingerprint(store, scan)
     points = [visit.node(f"{role}_landmarks") for role in SCANS]

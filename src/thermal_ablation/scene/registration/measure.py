@@ -10,8 +10,9 @@ from thermal_ablation.progress import Progress
 from thermal_ablation.registration import RegistrationSettings
 from thermal_ablation.registration.carry import carry_mask
 from thermal_ablation.report import Report, Status
-from thermal_ablation.report.registration import quality_tables
+from thermal_ablation.report.registration import quality_answer, quality_tables
 from thermal_ablation.scene.fingerprint import fingerprint
+from thermal_ablation.scene.images import name_of
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.margin_display import publish_margin
 from thermal_ablation.scene.outputs import Outputs
@@ -59,8 +60,8 @@ def moved_visits(store: Store) -> list[Any]:
     scans = [store.node("moving")] if store.segment("zone") is None or store.segment("tumor") is None else []
     for segment in chosen_segments(store):
         scans.append(visits.visit_of(store, segment.node))
-        # What was drawn on an aligned image is as far off as that image.
-        if (source := visits.drawn_on(segment.node)) and scans[-1] == store.node("fixed"):
+        # What was made from an aligned image is as far off as that image.
+        if (source := visits.made_from(segment.node)) and scans[-1] == store.node("fixed"):
             scans.append(visits.visit_of(store, source))
     return [scan for scan in dict.fromkeys(scans) if scan not in (None, store.node("fixed"))]
 
@@ -104,11 +105,7 @@ def assess_job(store: Store) -> Job:
 
 def _measure_job(store: Store) -> Job:
     for segment in chosen_segments(store):
-        if not visits.follows_its_visit(store, segment.node):
-            raise InputError(
-                f"{segment.node.GetName()} is no longer under its visit's transform. Assign it again under Visits: "
-                "to the reference scan if the transform was hardened."
-            )
+        visits.check_follows(store, segment.node)
     outputs, read_as, compare = outputs_of(store), answer_fingerprint(store), _comparison(store)
 
     def compute(progress: Progress) -> Comparison:
@@ -140,14 +137,19 @@ def _comparison(store: Store) -> Callable[[], Comparison]:
     zone_error_mm = float((zone and zone.tag(ZONE_ERROR_TAG)) or 0)
     is_unmoved = bool(tumor and zone and tumor.node == zone.node and store.node("moving"))
 
+    asides = []
+    if (moving := store.node("moving")) and moving not in moved_visits(store):
+        outcome = quality_answer(align.quality_of(store, moving)).headline
+        asides.append(f"No segment here belongs to {name_of(moving)}, so its registration was not used. {outcome}")
+
     def compare() -> Comparison:
         tumors, zones, structures = ([read() for read in group] for group in readers)
         masks = next(iter(tumors), None), next(iter(zones), None), structures
         found = compare_visits(qualities, *masks, settings, zone_error_mm=zone_error_mm)
+        answer = dataclasses.replace(found.answer, warnings=[*found.answer.warnings, *asides])
         if is_unmoved and found.assessment:
-            answer = dataclasses.replace(found.answer, headline=_ONE_SEGMENTATION, status=Status.UNCERTAIN)
-            return dataclasses.replace(found, answer=answer)
-        return found
+            answer = dataclasses.replace(answer, headline=_ONE_SEGMENTATION, status=Status.UNCERTAIN)
+        return dataclasses.replace(found, answer=answer)
 
     return compare
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.progress import Progress
 from thermal_ablation.registration.nonperfused import Nonperfused, NonperfusedSettings, segment_nonperfused
 from thermal_ablation.report.slices import ZONE_COLOR
 from thermal_ablation.scene.display import style_segment
@@ -56,13 +57,22 @@ def segment_job(store: Store) -> Job:
     with visits.unaligned(scan, seed):
         volume, point_ras = volume_from_node(scan), tuple(seed.GetNthControlPointPositionWorld(0))
 
-    def publish(found: Nonperfused) -> None:
+    def compute(progress: Progress) -> Nonperfused | InputError:
+        progress(0, "Segmenting")
+        try:
+            return segment_nonperfused(volume, point_ras, settings)
+        except InputError as refusal:
+            return refusal
+
+    def publish(found: Nonperfused | InputError) -> None:
+        store.set_value("segmented_as", asked)  # A refused click is done with too, so that it blocks nothing.
+        if isinstance(found, InputError):
+            raise found
         outputs = Outputs(store.scene, visits.MODULE, scan)
         segment = outputs.segment("nonperfused", found.mask.name, "nonperfused", found.mask, ZONE_COLOR)
         style_segment(segment, opacity_3d=0.2)
         visits.assign(segment.node, visits.visit_of(store, scan))
         store.set_segment("zone", segment)
-        store.set_value("segmented_as", asked)
         store.set_value("threshold", found.threshold)
 
-    return Job(lambda progress: segment_nonperfused(volume, point_ras, settings), publish)
+    return Job(compute, publish)

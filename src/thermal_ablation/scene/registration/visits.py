@@ -7,8 +7,10 @@ from typing import Any
 import slicer
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
+from thermal_ablation.errors import InputError
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.store import Store
+from thermal_ablation.scene.volumes import proxy_of
 
 MODULE = "ThermalAblationAssessment"
 
@@ -51,15 +53,19 @@ def visit_of(store: Store, node: Any) -> Any:
         return node
     if scan := node.GetNodeReference(_VISIT):
         return scan
-    # A segmentation drawn on an image that is already aligned is in another frame than that image's own.
-    source = drawn_on(node)
-    return visit_of(store, source) if source and not _is_aligned(source) else None
-
-
-def drawn_on(node: Any) -> Any:
-    if not node.IsA("vtkMRMLSegmentationNode"):
+    if (source := made_from(node)) is None:
         return None
-    return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+    # What was made from an image that was already aligned lies on the reference scan.
+    return store.node("fixed") if _is_aligned(source) else visit_of(store, source)
+
+
+def made_from(node: Any) -> Any:
+    """The image that a segmentation was drawn on, or that one of this extension's results was computed from."""
+    source = node.GetNodeReference("ThermalAblation.Case")
+    if source is None and node.IsA("vtkMRMLSegmentationNode"):
+        source = node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+    shown = source and proxy_of(source)
+    return shown if shown and shown != node and shown.IsA("vtkMRMLTransformableNode") else None
 
 
 def known_visits(store: Store) -> list[Any]:
@@ -70,11 +76,7 @@ def known_visits(store: Store) -> list[Any]:
 
 def assignable(store: Store) -> list[Any]:
     """Images, segmentations, points and models, except what this module makes for display."""
-    return [
-        node
-        for node in store.scene.GetNodes()
-        if any(map(node.IsA, _MEMBER_CLASSES)) and not node.GetHideFromEditors() and not _is_display(node)
-    ]
+    return [node for node in store.scene.GetNodes() if _is_member(node)]
 
 
 def members(store: Store, scan: Any) -> list[Any]:
@@ -83,6 +85,10 @@ def members(store: Store, scan: Any) -> list[Any]:
 
 def assign(node: Any, scan: Any) -> None:
     """Make a node part of a visit, or of none. It follows that visit's alignment from now on."""
+    if scan and not _is_aligned(node):
+        for other in list(node.GetScene().GetNodes()):
+            if _is_member(other) and made_from(other) == node and not other.GetNodeReference(_VISIT):
+                assign(other, scan)
     _release(node)
     node.SetNodeReferenceID(_VISIT, scan and scan.GetID())
     if scan and (transform := transform_node_of(scan)):
@@ -115,11 +121,15 @@ def own_parent(node: Any) -> Any:
     return node.GetNodeReference(_OWN_PARENT) if _is_aligned(node) else node.GetParentTransformNode()
 
 
-def follows_its_visit(store: Store, node: Any) -> bool:
-    """False if someone has taken the node from under its visit's transform, or has hardened that."""
+def check_follows(store: Store, node: Any) -> None:
+    """Refuse if someone has taken the node from under its visit's transform, or has hardened that."""
     scan = visit_of(store, node)
     transform = scan and scan != store.node("fixed") and transform_node_of(scan)
-    return not transform or (_is_aligned(node) and transform in _ancestors(node))
+    if transform and not (_is_aligned(node) and transform in _ancestors(node)):
+        raise InputError(
+            f"{node.GetName()} is no longer under {transform.GetName()}. Put it back; or, if it is aligned already, "
+            "assign it to the reference scan. If you hardened the whole visit, delete the transform."
+        )
 
 
 def _ancestors(node: Any) -> list[Any]:
@@ -127,9 +137,10 @@ def _ancestors(node: Any) -> list[Any]:
     return [parent, *_ancestors(parent)] if parent else []
 
 
-def _is_display(node: Any) -> bool:
+def _is_member(node: Any) -> bool:
     module, _, role = (node.GetAttribute("ThermalAblation.Role") or "").partition("/")
-    return module == MODULE and role not in _MEMBER_ROLES
+    is_display = module == MODULE and role not in _MEMBER_ROLES
+    return any(map(node.IsA, _MEMBER_CLASSES)) and not node.GetHideFromEditors() and not is_display
 
 
 def _is_aligned(node: Any) -> bool:
