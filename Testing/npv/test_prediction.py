@@ -141,3 +141,10 @@ def test_cut_and_pickled_files_are_refused(model_path):
         model_path.write_bytes(content)
         with pytest.raises(InputError, match="not a whole npv-model"):
             read_model(model_path)
+
+
+def test_a_single_slice_is_predicted_but_never_called_covered(training, cases):
+    slab = cases[3].images["t1w_post"].crop(np.s_[24:25, :, :])
+    prediction = predict(replace(cases[3], images={**cases[3].images, "t1w_post": slab}), training.model)
+    assert prediction.npv.grid.shape == (1, 48, 48)
+    assert prediction.assess(cases[3].tumor, settings=MarginSettings(0.0)).answer.status != Status.GOOD

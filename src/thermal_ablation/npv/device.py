@@ -16,6 +16,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def is_out_of_gpu_memory(error: RuntimeError) -> bool:
+    """Only torch's own allocator raises its exception for this. The driver and cuBLAS say it in words."""
+    return isinstance(error, torch.OutOfMemoryError) or any(
+        words in str(error) for words in ("CUDA error: out of memory", "STATUS_ALLOC_FAILED")
+    )
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     dtype = fast_dtype(device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.geometry.resample import resample
-from thermal_ablation.npv.device import best_device
+from thermal_ablation.npv.device import best_device, is_out_of_gpu_memory
 from thermal_ablation.npv.inference import as_batch, frozen_network, predict_logits
 from thermal_ablation.npv.model import Member
 from thermal_ablation.npv.preparation import Features, Subject
@@ -32,8 +32,10 @@ def member_probabilities(
 
     try:
         return run_on(best_device())
-    except torch.OutOfMemoryError:
-        return run_on(torch.device("cpu"))
+    except RuntimeError as error:
+        if not is_out_of_gpu_memory(error):
+            raise
+    return run_on(torch.device("cpu"))
 
 
 def on_grid(values: np.ndarray, features: Features, grid: Grid) -> Volume:

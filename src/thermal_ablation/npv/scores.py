@@ -38,8 +38,11 @@ def score(predicted: np.ndarray, reference: Reference) -> Score:
 
 
 def dose_lesion(case: Case, grid: Grid) -> Volume:
-    # The slack keeps a dose of exactly 240 inside, after its logarithm was taken and undone.
-    return Volume(aligned_input(case, "dose", grid) >= LETHAL_CEM43_MIN * (1 - 1e-5), grid, BASELINES["dose"])
+    lesion, box = np.zeros(grid.shape, bool), grid.box_around(case.images["dose"].grid.corners_ras)
+    if lesion[box].size:
+        # The slack keeps a dose of exactly 240 inside, after its logarithm was taken and undone.
+        lesion[box] = aligned_input(case, "dose", grid.crop(box)) >= LETHAL_CEM43_MIN * (1 - 1e-5)
+    return Volume(lesion, grid, BASELINES["dose"])
 
 
 def baseline_scores(case: Case, reference: Reference) -> dict[str, Score]:

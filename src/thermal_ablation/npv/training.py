@@ -14,7 +14,7 @@ from torch.nn import functional
 from thermal_ablation.errors import InputError
 from thermal_ablation.npv.calibration import calibrate
 from thermal_ablation.npv.deformations import fit_modes
-from thermal_ablation.npv.device import best_device, fast_dtype, mixed_precision
+from thermal_ablation.npv.device import best_device, fast_dtype, is_out_of_gpu_memory, mixed_precision
 from thermal_ablation.npv.inference import predict_logits
 from thermal_ablation.npv.networks import build_network, load_weights, weights_of
 from thermal_ablation.npv.patches import Batch, PatchSource, draw_batch
@@ -44,7 +44,9 @@ def advance(
             deadline = time.monotonic() + seconds
             while not trainer.run_epoch() and time.monotonic() < deadline:
                 pass
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_gpu_memory(error):
+                raise
             raise InputError("The GPU has too little memory. Lower --batch-size or --patch-voxels.") from error
         return trainer.snapshot()
 
@@ -60,6 +62,7 @@ class Trainer:
     ) -> None:
         self._state, self._settings, self._fold = state, settings, fold
         self._device = device = best_device()
+        torch.backends.cudnn.benchmark = True  # Patches all have one size, so the search for kernels pays.
         self._seed(0)
         self._network = build_network(settings).to(device)
         if state.weights:
@@ -105,7 +108,7 @@ class Trainer:
         )
 
     def step(self, sources: Sequence[PatchSource], random: np.random.Generator) -> torch.Tensor:
-        """One update on a patch of each source. Gives the loss and accuracy, without waiting for a GPU."""
+        """One update on a patch of each source. Gives the loss and the accuracy."""
         batch = draw_batch(sources, self._settings, random, self._modes)
         with mixed_precision(self._device):
             logits = self._network(batch.channels)

@@ -38,10 +38,14 @@ class PredictionPanel(Panel):
             self.guarded(self._choose_model),
             lambda: qt.QFileDialog.getOpenFileName(self.widget, "A trained model", "", "Model (*.safetensors)"),
         )
-        self.add_control("Model", self.model, "The model.safetensors that training wrote.")
+        model_row = qt.QFormLayout()
+        self.add_control("Model", self.model, "The model.safetensors that training wrote.", model_row)
         self._about, self._key = qt.QLabel(), qt.QLabel(_KEY)
-        self._about.textFormat, self._key.wordWrap = qt.Qt.PlainText, True
-        self.inputs_form.addRow(self._about)
+        self._about.textFormat, self._about.wordWrap, self._key.wordWrap = qt.Qt.PlainText, True, True
+        # Above the inputs' form, which squeezes a label of several lines.
+        layout = self.widget.layout()
+        layout.insertLayout(layout.indexOf(self.ui.inputsBox), model_row)
+        layout.insertWidget(layout.indexOf(self.ui.inputsBox), self._about)
         self._images = {name: self.add_node_input(name, label, VOLUMES) for name, label in INPUTS.items()}
         self.add_segment_input("region", "Region", "The tissue to predict in. Give one if the model was trained so.")
         self.add_segment_input("tumor", "Tumour")
@@ -89,7 +93,7 @@ class PredictionPanel(Panel):
 
     def refresh_details(self) -> None:
         stored = self.store.value("model")
-        self._about.text = stored["record"]["description"].replace(". ", ".\n") if stored else ""
+        self._about.text = stored["record"]["description"] if stored else ""
         self._about.visible, self._key.visible = bool(stored), self.store.answer is not None
         # Dose is always offered, since the prediction is shown beside its lesion.
         offered = [*inputs.needed_inputs(self.store), "dose"]

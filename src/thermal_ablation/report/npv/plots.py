@@ -21,6 +21,7 @@ def learning_curves(trial: Trial) -> Picture:
             for fold in trial.folds:
                 values = np.array([getattr(epoch, name) for epoch in fold.state.history], float)
                 axes.plot(np.arange(len(values)) + 1, values, ".-" if len(values) < 30 else "-", linewidth=1)
+            axes.locator_params(axis="x", integer=True)
             axes.set(xlabel="Epoch", title=label, ylim=(0, 1 if name == "validation_dice" else None))
 
     return Picture("Learning curves, one line for each fold.", draw, (9.0, 2.6))
@@ -34,6 +35,7 @@ def explained_variance(trial: Trial) -> list[Picture]:
         axes = figure.subplots()
         for curve in curves:
             axes.plot(np.arange(len(curve)) + 1, curve, ".-", linewidth=1)
+        axes.locator_params(axis="x", integer=True)
         axes.axvline(min(trial.settings.pca_components, max(map(len, curves))), color="grey", linestyle="--")
         axes.set(xlabel="Components (dashed: those used)", ylabel="Variance explained (%)", ylim=(0, 102))
 

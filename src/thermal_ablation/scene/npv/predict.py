@@ -17,10 +17,15 @@ from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import volume_from_node
 from thermal_ablation.workflows.assessment import Assessment, MarginSettings
-from thermal_ablation.workflows.npv.predict import DOSE_COLOR, Prediction, PredictionSettings, predict
+from thermal_ablation.workflows.npv.predict import (
+    DISAGREEMENT_COLOR,
+    DOSE_COLOR,
+    Prediction,
+    PredictionSettings,
+    predict,
+)
 
 ERROR_TAG = "ThermalAblation.ErrorMm"
-_DISAGREEMENT_COLOR = "#ff5fa2"
 _PROBABILITY_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 
@@ -45,14 +50,14 @@ def prediction_job(store: Store) -> Job:
 
 
 def style_probability(outputs: Outputs) -> None:
-    display.show_as_overlay(outputs, outputs.find("probability"), "P(NPV)", 0.2, 1.0, _PROBABILITY_COLORS)
+    display.show_as_overlay(outputs, outputs.find("probability"), "NPV probability", 0.2, 1.0, _PROBABILITY_COLORS)
 
 
 def _publish(outputs: Outputs, prediction: Prediction) -> None:
     outputs.volume("probability", prediction.probability).SetName(prediction.probability.name)
     style_probability(outputs)
     # Each has a node of its own, so that the prediction is never covered by what it is compared with.
-    for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", _DISAGREEMENT_COLOR), ("dose_lesion", DOSE_COLOR)):
+    for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", DISAGREEMENT_COLOR), ("dose_lesion", DOSE_COLOR)):
         if mask := getattr(prediction, role):
             segment = outputs.segment(role, mask.name, role, mask, color)
             display.style_segment(segment, fill=0.35 * (role == "disagreement"), opacity_3d=0)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from thermal_ablation import __version__
+from thermal_ablation.errors import InputError
 from thermal_ablation.io.npv.checkpoint import read_checkpoint, write_checkpoint
 from thermal_ablation.npv import TrainingSettings
 from thermal_ablation.npv.folds import Split
@@ -63,8 +64,7 @@ def cross_validate(
         progress(sum(_share_done(state, settings) for state in states.values()) / len(splits), _step(finished, splits))
         while waiting and len(running) < workers.slots:
             split = waiting.pop(0)
-            saved = split in paths and paths[split].exists()
-            states[split.fold] = read_checkpoint(paths[split]) if saved else TrainingState()
+            states[split.fold] = _saved_state(paths.get(split))
             running[submit(split)] = split
         workers.wait(running)
         for task in [task for task in running if task.done()]:
@@ -81,6 +81,13 @@ def cross_validate(
             if watcher:
                 watcher(states)
     return sorted(finished, key=lambda fold: fold.split.fold)
+
+
+def _saved_state(path: Path | None) -> TrainingState:
+    try:
+        return read_checkpoint(path) if path else TrainingState()
+    except InputError:  # Missing or damaged: the fold begins again.
+        return TrainingState()
 
 
 # These two import torch where they run, which spares a cluster's client from loading it.

@@ -22,7 +22,8 @@ from thermal_ablation.settings import Settings, setting
 from thermal_ablation.workflows.assessment import Assessment, MarginSettings, assess
 
 DOSE_COLOR = "#ff8c1a"
-ERROR_SOURCE = "model's held-out boundary"
+DISAGREEMENT_COLOR = "#ff5fa2"
+_ERROR_SOURCE = "model's held-out boundary"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Prediction:
     ) -> Assessment:
         error_mm = self.model.boundary_error_mm
         assessment = assess(
-            tumor, self.npv, structures, settings, error_mm=error_mm, error_source=ERROR_SOURCE, unknown=self.unseen
+            tumor, self.npv, structures, settings, error_mm=error_mm, error_source=_ERROR_SOURCE, unknown=self.unseen
         )
         answer = assessment.answer
         headline, status = answer.headline, answer.status
@@ -88,10 +89,10 @@ class Prediction:
 
     def pictures(self, assessment: Assessment) -> list[Picture]:
         outlines = [slices.Outline("Predicted NPV", self.npv, slices.ZONE_COLOR)]
-        outlines.append(slices.Outline("Folds disagree", self.disagreement, slices.UNKNOWN_COLOR, dashed=True))
+        outlines.append(slices.Outline("Folds disagree", self.disagreement, DISAGREEMENT_COLOR, dashed=True))
         if self.dose_lesion:
             outlines.append(slices.Outline(self.dose_lesion.name, self.dose_lesion, DOSE_COLOR))
-        overlay = slices.Overlay("Probability", self.probability, 0.1, 1.0, "viridis")
+        overlay = slices.Overlay("Probability", self.probability, 0.2, 1.0, "Purples")
         picture = slices.slice_picture(self.model.description, self.background, outlines, overlay=overlay)
         return [picture, *(assessment.pictures(self.background) if assessment.margin else [])]
 
