@@ -11,6 +11,9 @@ include(${Slicer_USE_FILE})
 
 add_subdirectory(src)
 add_subdirectory(DoseModelFit)
+add_subdirectory(IceballSegmentation)
+add_subdirectory(MWIMonitor)
+add_subdirectory(ThermalAblationAssessment)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

@@ -32,6 +32,7 @@ class DoseModelFitWidget(ModuleWidget):
     def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
         from thermal_ablation.gui.dose.fit_panel import FitPanel
         from thermal_ablation.gui.dose.panel import DosePanel
+        from thermal_ablation.gui.live.tabs import thermometry_tab
 
         logic = DoseModelFitLogic()
 
@@ -39,7 +40,11 @@ class DoseModelFitWidget(ModuleWidget):
             logic.useModel(model)
             self.tabs.currentIndex = 0
 
-        return logic, {"Dose": DosePanel(logic.store), "Fit models": FitPanel(logic.fitStore, use_model)}
+        return logic, {
+            "Dose": DosePanel(logic.store),
+            "Live": thermometry_tab(logic.store),
+            "Fit models": FitPanel(logic.fitStore, use_model),
+        }
 
 
 class DoseModelFitLogic(ModuleLogic):
@@ -136,3 +141,8 @@ class DoseModelFitTest(ModuleTest):
         result = widget.logic.computeDose()
         self.assertEqual(result.lesion.model.label, "Inner, fitted")
         self.assertLess(result.zone_volume_ml, result.model_table.rows[1][2])
+
+    def test_live(self) -> None:
+        from thermal_ablation.gui.live.self_test import check_live
+
+        check_live(self, item_count=45)

@@ -4,7 +4,6 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from thermal_ablation.cli.dose import write_dose
 from thermal_ablation.cli.thermometry import write_temperature
 from thermal_ablation.dose.models import MODELS
 from thermal_ablation.io.images import write_volume
@@ -34,7 +33,7 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
     others = [MODELS[name] for name in ("henriques", "inner", "outer")]
     result = compute_dose(measured.temperature, targets=Targets(case.tumor, [case.structure]), compare_with=others)
     write_temperature(folder, measured)
-    write_dose(folder, result)
+    result.write(folder)
     report = result.after(measured).report()
     dice = compare(result.lesion.zone, compute_dose(case.true_temperature).lesion.zone).dice
     return replace(report, title="Thermal dose: a simulated case", values={**report.values, "dice_with_truth": dice})

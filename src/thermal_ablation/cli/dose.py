@@ -6,7 +6,7 @@ from pathlib import Path
 from thermal_ablation.cli.flags import MASK_HELP, add_settings, settings_from
 from thermal_ablation.errors import InputError
 from thermal_ablation.io.dose_model import find_model
-from thermal_ablation.io.images import read_volume, write_volume
+from thermal_ablation.io.images import read_volume
 from thermal_ablation.io.masks import read_mask
 from thermal_ablation.io.series import read_series
 from thermal_ablation.progress import Progress
@@ -14,7 +14,7 @@ from thermal_ablation.report import Report
 from thermal_ablation.thermometry.settings import ThermometrySettings
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.dose import DoseSettings, assess_dose_map, compute_dose
-from thermal_ablation.workflows.dose_result import DoseResult, Targets
+from thermal_ablation.workflows.dose_result import Targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,16 +58,5 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
             frame_s=ThermometrySettings(frame_s=arguments.frame_s).frame_s,
             progress=progress,
         )
-    write_dose(folder, result)
+    result.write(folder)
     return result.report(read_volume(arguments.image) if arguments.image else None)
-
-
-def write_dose(folder: Path, result: DoseResult, suffix: str = "") -> None:
-    lesion = result.lesion
-    for name, volume in {
-        "dose": lesion.dose,
-        "zone": lesion.zone,
-        "unknown": lesion.unknown,
-        **result.damage_maps,
-    }.items():
-        write_volume(folder / f"{name}{suffix}.nii.gz", volume)

@@ -76,7 +76,8 @@ def _run(words: list[str]) -> None:
         _explain(words)
     command: Any = importlib.import_module(f"{__package__}.{name.replace(' ', '_').replace('-', '_')}")
     parser = _Parser(prog=f"thermal-ablation {name}", description=COMMANDS[name], allow_abbrev=False)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    if name != "watch":  # Its own subcommands take this.
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
     parser.add_argument("--progress-file", type=Path, help=argparse.SUPPRESS)
     command.add_arguments(parser)
     arguments = parser.parse_args(words[len(name.split()) :])

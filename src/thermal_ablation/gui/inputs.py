@@ -95,5 +95,22 @@ class SegmentsInput:
         self.widget.text = names.replace("&", "&&") or "None"
 
 
+class FolderInput:
+    def __init__(self, store: Store, key: str) -> None:
+        self._store, self._key = store, key
+        self.widget = qt.QLineEdit()
+        self.widget.connect("textEdited(QString)", lambda text: store.set_value(key, text))
+        icon = self.widget.style().standardIcon(qt.QStyle.SP_DirOpenIcon)
+        self.widget.addAction(icon, qt.QLineEdit.TrailingPosition).connect("triggered()", self._browse)
+
+    def _browse(self) -> None:
+        if folder := qt.QFileDialog.getExistingDirectory(self.widget, "Choose a folder", self.widget.text):
+            self._store.set_value(self._key, folder)
+
+    def refresh(self) -> None:
+        if self.widget.text != self._store.value(self._key, ""):
+            self.widget.text = self._store.value(self._key, "")
+
+
 def _label(segment: Segment) -> str:
     return f"{segment.name} ({segment.node.GetName()})"

@@ -24,6 +24,8 @@ def show_volumes(background: Any, overlay: Any = None, opacity: float = 0.6) -> 
         if overlay or background:
             widget.mrmlSliceNode().RotateToVolumePlane(overlay or background)
         widget.sliceLogic().FitSliceToAll()
+    for index in range(overlay.GetNumberOfDisplayNodes() if overlay else 0):
+        overlay.GetNthDisplayNode(index).Modified()  # A legend does not notice that its volume has come into view.
 
 
 def jump_to(point_ras: Any, width_mm: float | None = None) -> None:

@@ -46,7 +46,7 @@ def read_image(path: Path) -> sitk.Image:
 def read_frames(path: Path) -> StoredFrames:
     with _opened(path) as reader:
         grid, header = grid_of(reader), {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        frames = _nifti_voxels(path) if "nifti_type" in header else sitk.GetArrayFromImage(reader.Execute())
+        frames = _nifti_voxels(path, header) if "nifti_type" in header else sitk.GetArrayFromImage(reader.Execute())
     if frames.dtype.kind not in "iuf":
         raise InputError(f"{path} holds complex or colour voxels. Give one real number for each voxel.")
     if "nifti_type" not in header and reader.GetNumberOfComponents() > 1:
@@ -70,7 +70,7 @@ def _opened(path: Path) -> Iterator[sitk.ImageFileReader]:
         raise InputError(f"{path} is not a whole, readable image: {itk_reason(error)}") from error
 
 
-def _nifti_voxels(path: Path) -> np.ndarray:
+def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
     """ITK's own reader turns NaN, infinity and the missing end of a cut file into zeros, without a word."""
     import nibabel
 
@@ -79,6 +79,7 @@ def _nifti_voxels(path: Path) -> np.ndarray:
         voxels = np.asarray(image.dataobj).T
     except (OSError, EOFError, ValueError, zlib.error, nibabel.filebasedimages.ImageFileError) as error:
         raise InputError(f"{path} is cut short or damaged. Copy or export it again.") from error
+    header["pixdim[4]"] = str(image.header["pixdim"][4])  # ITK reads a missing frame time as 1.
     return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
 
 

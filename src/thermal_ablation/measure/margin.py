@@ -75,8 +75,11 @@ def measure_margin(tumor: Volume, zone: Volume) -> Margin:
     surface_count = len(target.surface.points_ras)
     margins_mm[surface_count:] = np.minimum(margins_mm[surface_count:], -1e-3)
 
-    unseen = ~zone.grid.contains(points_ras) & treated.is_cut
-    is_bound = unseen | (covered & treated.surface.on_image_edge[nearest])
+    faces_edge = treated.surface.on_image_edge[nearest]
+    # The body is rounded where its image cuts it, so points just outside it there tell nothing either.
+    unseen = faces_edge & ~covered & (distances_mm < zone.grid.spacing_mm.max() / 2)
+    unseen |= ~zone.grid.contains(points_ras) & treated.is_cut
+    is_bound = unseen | (covered & faces_edge)
     seen_mm = np.where(is_bound, np.inf, margins_mm)
     worst = int(np.argmin(seen_mm))
     doubts = []

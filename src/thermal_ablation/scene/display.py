@@ -42,7 +42,7 @@ def add_legend(node: Any, title: str, *, by_name: bool = False, position: tuple[
     legend.SetUseColorNamesForLabels(by_name)
     legend.SetLabelFormat("%s" if by_name else "%.3g")
     legend.SetPosition(*position)
-    legend.SetSize(*((0.3, 0.35) if by_name else (0.15, 0.5)))
+    legend.SetSize(*((0.26, 0.3) if by_name else (0.09, 0.4)))
     legend.GetTitleTextProperty().SetFontSize(12)
     legend.GetLabelTextProperty().SetFontSize(11)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):

@@ -39,7 +39,10 @@ def _content(source: Any) -> Any:
             (source.GetNthIndexValue(at), source.GetNthDataNode(at)) for at in range(source.GetNumberOfDataNodes())
         ]
         proxy = proxy_of(source)
-        return _content(frames), _placement(proxy.GetParentTransformNode() if proxy else None)
+        changes = hash(tuple((value, node.GetMTime(), _image_time(node)) for value, node in frames))
+        return _remembered(changes, lambda: fingerprint(frames)), _placement(
+            proxy.GetParentTransformNode() if proxy else None
+        )
     if source.IsA("vtkMRMLVolumeNode") and (image := source.GetImageData()):
         voxels = _remembered(image.GetMTime(), lambda: _voxel_checksum(image))
         return voxels, _rounded(matrix_from(source.GetIJKToRASMatrix)), _placement(source.GetParentTransformNode())
@@ -48,6 +51,11 @@ def _content(source: Any) -> Any:
             [tuple(source.GetNthControlPointPositionWorld(at)) for at in range(source.GetNumberOfControlPoints())]
         )
     return _placement(source) if source.IsA("vtkMRMLTransformNode") else source.GetName()
+
+
+def _image_time(node: Any) -> int:
+    image = node.GetImageData() if node.IsA("vtkMRMLVolumeNode") else None
+    return image.GetMTime() if image else 0
 
 
 def _voxel_checksum(image: Any) -> int:

@@ -71,8 +71,9 @@ class Outputs:
         sequence = self.node(role, "vtkMRMLSequenceNode", series.name)
         write_sequence_node(sequence, series)
         browser = self.node(browser_role, "vtkMRMLSequenceBrowserNode", f"{series.name} player")
-        proxy = self.node(f"{role} frame", "vtkMRMLScalarVolumeNode", f"{series.name} frame")
-        if browser.GetProxyNode(sequence) is None:
+        proxy = browser.GetProxyNode(sequence)
+        if proxy is None:
+            proxy = self.node(f"{role} frame", "vtkMRMLScalarVolumeNode", f"{series.name} frame")
             browser.AddProxyNode(proxy, sequence, False)
         browser.SetSelectedItemNumber(0)
         write_volume_node(proxy, series.frame(0))

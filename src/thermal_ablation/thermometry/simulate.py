@@ -10,6 +10,7 @@ from thermal_ablation.geometry import Grid, Series, Volume
 
 TE_MS = 12.0
 FIELD_T = 3.0
+FRAME_S = 9.0
 _RADIANS_PER_C = -2 * np.pi * 127.731 * TE_MS * 1e-5
 
 
@@ -28,7 +29,7 @@ def simulate_laser(
     *,
     shape: tuple[int, int, int] = (15, 96, 96),
     frame_count: int = 45,
-    frame_s: float = 9.0,
+    frame_s: float = FRAME_S,
     peak_rise_c: float = 52.0,
     signal_to_noise: float = 30.0,
     moved_frames: Collection[int] = (),

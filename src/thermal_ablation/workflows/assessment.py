@@ -95,7 +95,7 @@ def assess(
     margin = None if tumor is None else measure_margin(tumor, zone)
     clearances = [measure_clearance(zone, structure) for structure in structures]
     zone_ml = volume_ml(zone)
-    error = f"the {error_source} error of {error_mm:.1f} mm"
+    error = f"the {error_source} error" + (f" of {error_mm:.1f} mm" if np.isfinite(error_mm) else ", which is unknown")
     findings, numbers, warnings = [], [], []
     if margin is None:
         findings.append((Status.INFO, f"The zone measures {zone_ml:.2f} mL." if zone_ml else "There is no zone."))

@@ -53,7 +53,7 @@ class DoseTracker:
         elif self._unknown_from_s is None:
             self._unknown_from_s = float(time_s)
 
-    def lesion(self, region: Volume | None = None, model: DoseModel | None = None) -> Lesion:
+    def lesion(self, region: Volume | None = None, model: DoseModel | None = None, *, is_final: bool = True) -> Lesion:
         model = model or self.model
         dose, peak_c, noise_c = self.accumulator.dose(model), self.accumulator.peak_c, self._noise.noise_c
         unknown = ~(self._newest_c > 0) | np.isinf(self._newest_c) | self._noise.unreadable
@@ -71,7 +71,7 @@ class DoseTracker:
             f"No frames from {start_s:g} to {end_s:g} s. That pause counts at the cooler temperature around it."
             for start_s, end_s in self.accumulator.pauses_s
         ]
-        if np.count_nonzero(zone & (self._newest_c > _STILL_GATHERING_C)) > 0.5 * np.count_nonzero(zone):
+        if is_final and np.count_nonzero(zone & (self._newest_c > _STILL_GATHERING_C)) > 0.5 * np.count_nonzero(zone):
             warnings.append("The lesion is still hot in the last frame, so it may grow further.")
         return _closed(
             Volume(dose, self.grid, model.unit), zone, unknown & allowed, model, warnings, self._unknown_from_s

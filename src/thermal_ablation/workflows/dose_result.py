@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from thermal_ablation.dose.models import DoseModel, fractional_conversion
 from thermal_ablation.geometry import Volume
+from thermal_ablation.io.images import write_volume
 from thermal_ablation.measure.agreement import compare, volume_ml
 from thermal_ablation.measure.margin import measure_margin
 from thermal_ablation.report import Answer, Report, Status, Table, slices
@@ -108,6 +110,11 @@ class DoseResult:
             rows.append([*row, measure_margin(tumor, lesion.zone).minimal_margin_mm] if tumor else row)
         columns = ["Model", "Lethal at", "Lesion (mL)", "Dice with the first", *(["Margin (mm)"] if tumor else [])]
         return Table("Models side by side", columns, rows)
+
+    def write(self, folder: Path, suffix: str = "") -> None:
+        maps = {"dose": self.lesion.dose, "zone": self.lesion.zone, "unknown": self.lesion.unknown, **self.damage_maps}
+        for name, volume in maps.items():
+            write_volume(folder / f"{name}{suffix}.nii.gz", volume)
 
     def report(self, background: Volume | None = None) -> Report:
         thermometry, dose = self.thermometry, self.lesion.dose

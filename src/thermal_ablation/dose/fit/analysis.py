@@ -152,6 +152,6 @@ def _caution(identifiability: Identifiability, profile: BoundaryProfile) -> str:
     if not identifiability.doubt:
         return ""
     return (
-        "This model's cases did not identify its activation energy. It holds only for burns like theirs, which kept the "
-        f"boundary near its peak temperature for {profile.durations_s.min():.0f} to {profile.durations_s.max():.0f} s."
+        "This model's cases did not identify its activation energy. It holds only for burns like theirs, which kept "
+        f"the boundary near its peak temperature for {profile.durations_s.min():.0f} to {profile.durations_s.max():.0f} s."
     )

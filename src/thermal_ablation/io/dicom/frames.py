@@ -1,5 +1,6 @@
 """Which images of a repeated stack form each time frame, and when it was taken."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,14 +32,21 @@ class Frame:
     label: Any
 
 
+def seconds_since(origin_s: float, image: DicomImage) -> float | None:
+    """By the time of day alone, within 12 hours either way, so that midnight does no harm."""
+    return None if image.clock_s is None else (image.clock_s - origin_s + DAY_S / 2) % DAY_S - DAY_S / 2
+
+
+def scan_order(origin_s: float, image: DicomImage) -> tuple[Any, ...]:
+    return seconds_since(origin_s, image) or 0, image.series_number, image.temporal_index or 0, image.instance
+
+
 def whole_frames(stack: Stack, images: Sequence[DicomImage], origin_s: float) -> list[Frame]:
     """The complete frames among images of one component and echo, in order. Clock times count from `origin_s`."""
 
-    def clock_s(image: DicomImage) -> float | None:
-        return None if image.clock_s is None else (image.clock_s - origin_s + DAY_S / 2) % DAY_S - DAY_S / 2
-
+    clock_s = functools.partial(seconds_since, origin_s)
     placed = _each_once([(index, image) for image in images if (index := stack.slice_of(image)) is not None])
-    placed.sort(key=lambda pair: (clock_s(pair[1]) or 0, pair[1].series_number, pair[1].instance))
+    placed.sort(key=lambda pair: scan_order(origin_s, pair[1]))
     count = len(stack.positions_lps)
     groups = _by_label(placed, count) or [(None, group) for group in _by_repetition(placed, count, clock_s)]
     whole = [(label, tuple(group[index] for index in range(count))) for label, group in groups if len(group) == count]
@@ -54,13 +62,11 @@ def whole_frames(stack: Stack, images: Sequence[DicomImage], origin_s: float) ->
 
 def _each_once(placed: list[_Placed]) -> list[_Placed]:
     """An image that was exported twice may carry a new UID."""
-    seen: dict[Any, DicomImage] = {}
-    kept = []
-    for index, image in placed:
-        first = seen.setdefault((index, image.clock_s, image.trigger_s, image.temporal_index, image.instance), image)
-        if first is image or not np.array_equal(first.stored, image.stored):
-            kept.append((index, image))
-    return kept
+    distinct = {
+        (index, image.clock_s, image.trigger_s, image.temporal_index, image.instance, image.checksum): (index, image)
+        for index, image in placed
+    }
+    return list(distinct.values())
 
 
 def _by_label(placed: list[_Placed], count: int) -> list[tuple[Any, dict[int, DicomImage]]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+import zlib
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -65,9 +66,14 @@ class DicomImage:
     acquisition_number: int | None
     instance: tuple[int, int]
     stored: np.ndarray
+    checksum: int
     slope: float
     intercept: float
     rescale_type: str
+
+    @property
+    def fingerprint(self) -> int:
+        return hash((self.uid, self.checksum))
 
     @property
     def values(self) -> np.ndarray:
@@ -173,6 +179,7 @@ def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
         acquisition_number=value("FrameAcquisitionNumber", "AcquisitionNumber", kind=int),
         instance=(value("InstanceNumber", kind=int, default=0), number),
         stored=stored,
+        checksum=zlib.crc32(np.ascontiguousarray(stored)),
         slope=value("RescaleSlope", kind=float, default=1.0),
         intercept=value("RescaleIntercept", kind=float, default=0.0),
         rescale_type=value("RescaleType", default="").lower(),

@@ -1,8 +1,10 @@
 """Phase and magnitude frames from a thermometry export."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +69,7 @@ def find_protocol(images: Sequence[DicomImage], settings: ThermometrySettings, n
         components = ("real", "imaginary")
     else:
         raise InputError(f"{name} holds no phase images, and no real and imaginary pairs. Export the phase series too.")
-    leading = [image for image in images if image.component == components[0]]
+    leading = _repeated([image for image in images if image.component == components[0]])
     echoes_ms = _echoes_ms(leading)
     chosen = [echo for echo in echoes_ms if settings.te_ms and abs(echo - settings.te_ms) < 0.06]
     notes = []
@@ -85,6 +87,19 @@ def find_protocol(images: Sequence[DicomImage], settings: ThermometrySettings, n
     te_ms = settings.te_ms or _effective_echo_ms(leading[0], images, name)
     filled = dataclasses.replace(settings, te_ms=te_ms, field_t=settings.field_t or leading[0].field_t)
     return Protocol(find_stacks(leading), components, echo_ms, filled, leading[0].clock_s or 0.0, notes)
+
+
+def _repeated(images: list[DicomImage]) -> list[DicomImage]:
+    """Thermometry scans the same slices again and again. A phase series that does not is some other scan."""
+
+    def scan_of(image: DicomImage) -> tuple[Any, ...]:
+        return round(image.echo_ms or 0, 1), image.stored.shape, image.pixel_mm
+
+    counts = Counter(
+        (scan_of(image), image.position_lps.tobytes(), image.orientation_lps.tobytes()) for image in images
+    )
+    repeated = {scan for (scan, _, _), count in counts.items() if count > 1}
+    return [image for image in images if scan_of(image) in repeated] or images
 
 
 def _effective_echo_ms(phase: DicomImage, images: Sequence[DicomImage], name: str) -> float | None:

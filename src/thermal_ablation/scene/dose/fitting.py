@@ -25,7 +25,7 @@ from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.segments import Segment, mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.tables import publish_plot, publish_table
-from thermal_ablation.scene.volumes import series_from_node, volume_from_node
+from thermal_ablation.scene.volumes import series_from_node, volume_from_node, write_sequence_node
 from thermal_ablation.workflows.dose_fit import FitSettings, fit_dose_models
 from thermal_ablation.workflows.dose_fit_result import FitResult
 
@@ -76,8 +76,8 @@ def demo_job(store: Store) -> Job:
             segments = _publish_segments(outputs, case.subject, case.core, case.ring)
             outputs.find("segments").GetDisplayNode().SetVisibility(False)
             for plane in case.planes:
-                sequence = outputs.sequence(plane.name, plane)
-                sequence.SetName(f"{case.subject}, {plane.name}")
+                sequence = outputs.node(plane.name, "vtkMRMLSequenceNode", f"{case.subject}, {plane.name}")
+                write_sequence_node(sequence, plane)
                 add_case(store, case.subject, sequence, **segments)
 
     return Job(lambda progress: list(simulate_cohort(subject_count=8, boundary_error_mm=0.5)), publish)

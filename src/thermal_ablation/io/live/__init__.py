@@ -1,0 +1,1 @@
+"""Files that are still arriving, and the record of a running procedure."""

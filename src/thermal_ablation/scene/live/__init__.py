@@ -1,0 +1,1 @@
+"""Live following in the scene."""

@@ -1,0 +1,1 @@
+"""Following a procedure as its data arrives, with the same engine code as afterwards."""
