@@ -90,6 +90,12 @@ class IceballSegmentationTest(ModuleTest):
         self.assertEqual(len(panel.store.nodes("probes")), 3)
         self.assertIn("Tumour is covered", panel.store.answer.headline)
 
+        self.click(panel, panel.probe_row.add_button)
+        selection = slicer.app.applicationLogic().GetSelectionNode()
+        self.assertEqual(selection.GetActivePlaceNodeClassName(), "vtkMRMLMarkupsLineNode")
+        slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        slicer.mrmlScene.RemoveNode(panel.store.nodes("probes")[-1])
+
         panel.slider.value = 1
         self.wait_until(lambda: "not covered" in panel.shown_label.text)
         panel.slider.value = 5

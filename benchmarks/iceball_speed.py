@@ -15,6 +15,7 @@ from iceball_cases import make_case
 
 from thermal_ablation.geometry import Volume
 from thermal_ablation.iceball.detection.find import find_probes
+from thermal_ablation.iceball.graph_cut import FACE_STEPS
 from thermal_ablation.iceball.paper.fuzzy import fuzzy_centroids, normalize_slices
 from thermal_ablation.iceball.paper.segment import cut_with_prior, segment_as_paper
 from thermal_ablation.iceball.probe_type import PROBE_TYPES
@@ -31,8 +32,9 @@ def cpu_s(work, *arguments):
 
 
 def literal(scan, probes, size):
+    """With 6 neighbours, the quicker reading of the paper, so that the ratios are not flattered."""
     normalized = scan.with_array(normalize_slices(scan.array))
-    return cut_with_prior(normalized, fuzzy_centroids(normalized.array), probes, size)
+    return cut_with_prior(normalized, fuzzy_centroids(normalized.array), probes, size, steps=FACE_STEPS)
 
 
 def ball(case, along_mm, radius_mm):

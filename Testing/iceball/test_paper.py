@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from iceball.phantoms import GRID, PROBE, ball, dice, ice, monitor, scan
 
-from thermal_ablation.iceball.graph_cut import minimum_cut
+from thermal_ablation.iceball.graph_cut import FACE_STEPS, minimum_cut
 from thermal_ablation.iceball.paper.fuzzy import fuzzy_centroids, histogram_centroids, ice_membership, normalize_slices
 from thermal_ablation.iceball.paper.segment import cut_with_prior, segment_as_paper, susan
 from thermal_ablation.iceball.paper.shape_prior import adapt_shape, shape_prior
@@ -23,7 +23,7 @@ def test_the_cut_is_the_best_of_all_labellings(seed):
     merit = (every * preference).sum(axis=(1, 2, 3))
     for axis in range(3):
         merit -= (np.diff(every, axis=axis + 1) * np.delete(costs[axis], -1, axis)).sum(axis=(1, 2, 3))
-    assert (minimum_cut(preference, costs) == every[merit.argmax()]).all()
+    assert (minimum_cut(preference, dict(zip(FACE_STEPS, costs, strict=True))) == every[merit.argmax()]).all()
 
 
 def test_slices_are_stretched_one_by_one_and_a_flat_one_is_zero():

@@ -11,7 +11,7 @@ from thermal_ablation.geometry import Box, Grid, Volume, bounding_box
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.iceball.bending import bend_onto
 from thermal_ablation.iceball.evidence import STRONGEST, Evidence, slice_gains, sure_share_of, weigh_evidence
-from thermal_ablation.iceball.graph_cut import minimum_cut
+from thermal_ablation.iceball.graph_cut import FACE_STEPS, minimum_cut
 from thermal_ablation.iceball.lobes import grown_from, touching
 from thermal_ablation.iceball.model import model_box
 from thermal_ablation.iceball.probe import Probe
@@ -29,7 +29,7 @@ _ODDS_NEAR_PROBES = 0.08
 _ODDS_ELSEWHERE = -0.1
 _MEMORY = 0.15
 _STROKE_REACH_MM = 4.0
-_VISIBLE_CONTRAST = 1.0
+_VISIBLE_CONTRAST = 1.5
 _HIDDEN_REACH_MM = 8.0
 
 
@@ -38,7 +38,7 @@ class LocalCut:
     """Masks on one part of the scan's grid.
 
     `left_out` went dark, but has not the shape or the place of these probes' ice.
-    `hidden` adjoins the ice, and was dark already, so that more ice would not show in it.
+    `hidden` adjoins the ice or a probe, and was dark already, so that ice would not show in it.
     `bend_mm` is how far the tissue at the ice has moved, beyond the rigid movement.
     """
 
@@ -99,7 +99,7 @@ def _cut_in(
     joined = touching(dark & ~not_ice_stroke, sources)
     ice = touching(grown_from(joined, sources, grid) | ice_stroke, sources)
     bend_at_ice_mm = float(np.percentile(bend_mm[ice], 90)) if bend_mm is not None and ice.any() else 0.0
-    return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, evidence, grid), bend_at_ice_mm)
+    return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, sources, evidence, grid), bend_at_ice_mm)
 
 
 def _unfrozen(part: Volume, baseline: Volume, gains: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -133,7 +133,7 @@ def _cut(preference: np.ndarray, sources: np.ndarray, grid: Grid) -> np.ndarray:
     likely = ndimage.uniform_filter(preference, window(grid, 2.5)) > 0.5
     box = bounding_box(likely | sources, np.ceil(4 / grid.spacing_mm))
     if box:
-        dark[box] = minimum_cut(preference[box], list(_FACE_COST_MM / grid.spacing_mm))
+        dark[box] = minimum_cut(preference[box], dict(zip(FACE_STEPS, _FACE_COST_MM / grid.spacing_mm, strict=True)))
         # One noisy voxel left inside the ice would take the margin to zero.
         dark[box] |= ndimage.uniform_filter(dark[box].astype(np.float32), np.minimum(window(grid, 2), 3)) > 0.7
     return dark
@@ -157,13 +157,13 @@ def _bulk(mask: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:
     return mask & ndimage.maximum_filter(ndimage.uniform_filter(plain, size) > 0.9, size) if mask.any() else mask
 
 
-def _hidden(ice: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:
+def _hidden(ice: np.ndarray, sources: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:
     hidden = np.zeros_like(ice)
-    if box := bounding_box(ice, _HIDDEN_REACH_MM // grid.spacing_mm):
+    if box := bounding_box(ice | sources, _HIDDEN_REACH_MM // grid.spacing_mm):
         ice, size = ice[box], window(grid, 2.5)
         # Opened, so that a needle's track does not count.
         blind = ndimage.grey_opening((evidence.contrast[box] < _VISIBLE_CONTRAST) & ~ice, size)
-        hidden[box] = touching(blind, ndimage.maximum_filter(ice, np.maximum(size, 3)))
+        hidden[box] = touching(blind, ndimage.maximum_filter(ice, np.maximum(size, 3)) | sources[box])
     return hidden
 
 

@@ -48,13 +48,13 @@ class ProbeType:
         return IceSize(*map(float, sizes * np.sqrt(min(minutes / first, 1))))
 
 
-# The 10-minute widths, and IceSeed's 10-minute length, are the planning sizes of SlicerProstateAblation, which gives
+# The 15-minute widths, and IceSeed's 15-minute length, are the planning sizes of SlicerProstateAblation, which gives
 # no time for them. Every other number is an estimate: the paper does not publish its table.
 PROBE_TYPES = {
     "IceRod": ProbeType(
-        "IceRod", (3, 6, 10, 15), (IceSize(42, 17, 3), IceSize(45, 21, 4), IceSize(48, 25, 5), IceSize(50, 27, 6))
+        "IceRod", (3, 6, 10, 15), (IceSize(42, 14, 3), IceSize(45, 18, 4), IceSize(48, 22, 5), IceSize(50, 25, 6))
     ),
     "IceSeed": ProbeType(
-        "IceSeed", (3, 6, 10, 15), (IceSize(20, 14, 3), IceSize(23, 17, 4), IceSize(25, 20, 5), IceSize(27, 22, 6))
+        "IceSeed", (3, 6, 10, 15), (IceSize(19, 11, 3), IceSize(21, 14, 4), IceSize(23, 17, 5), IceSize(25, 20, 6))
     ),
 }

@@ -39,9 +39,11 @@ class Brush:
         self._scan = None
         for button in self.buttons.values():
             button.checked = False
-        if self._editor is not None:
+        if self._editor is not None and self._editor.mrmlSegmentEditorNode() is not None:
             self._editor.setActiveEffect(None)
             self._editor.removeViewObservations()
+            self._editor.setSegmentationNode(None)
+            self._editor.setMRMLScene(None)
             self._editor.setMRMLSegmentEditorNode(None)
 
     def _start(self, kind: str) -> None:
@@ -51,7 +53,7 @@ class Brush:
             self._editor = slicer.qMRMLSegmentEditorWidget(self.widget)
             self._editor.hide()
             self._editor.setAutoShowSourceVolumeNode(False)
-            self._editor.setMRMLScene(scene)
+        self._editor.setMRMLScene(scene)
         segment = corrections.stroke_segment(self._store, scan, kind)
         settings = corrections.scan_outputs(self._store, scan).node("brush", "vtkMRMLSegmentEditorNode", "Ice brush")
         self._editor.setMRMLSegmentEditorNode(settings)

@@ -1,5 +1,6 @@
 """From scans to ice, coverage and distances."""
 
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from thermal_ablation.scene.iceball.session import Session
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.store import Store
 
-_REFRESH_MS = 40
+_WATCHING_MS, _RESTING_MS = 40, 150
 _VIEW_WIDTH_MM = 110.0
 
 
@@ -31,7 +32,6 @@ class IceballPanel(Panel):
         super().__init__(store, "Segment the ice")
         self.session = Session(store)
         self._catching_up_with: str | None = None
-        self._timer.start(_REFRESH_MS)  # A dragged probe or a stroke must show at once.
         self.add_button("Open DICOM…", self._open_folder)
         baseline = NodeInput(store, "baseline", VOLUMES, choose=self.guarded(self._choose_baseline))
         self.add_control("Baseline", baseline, "The last scan before freezing, with the probes in place.")
@@ -94,6 +94,10 @@ class IceballPanel(Panel):
         read_as = self.inputs_fingerprint()
         return Job(shown.compute, publish)
 
+    def start(self, job: Job, then: Callable[[], object] | None = None) -> None:
+        self._catching_up_with = None
+        super().start(job, then)
+
     def inputs_fingerprint(self) -> str:
         return self.session.fingerprint()
 
@@ -105,19 +109,19 @@ class IceballPanel(Panel):
         return display.smallest_margin_ras(self.store)
 
     def show_inputs(self) -> None:
+        views.show_slices_and_3d()
         display.set_visibilities(self.store)
         views.show_volumes(display.shown_scan(self.store))
 
     def show_result(self) -> None:
-        views.show_slices_and_3d()
         self.show_inputs()
         self._look_at_probes()
 
     def refresh_details(self) -> None:
-        store, is_busy = self.store, self.runner.is_busy
-        if not is_busy:
-            self._catching_up_with = None
-        elif self._catching_up_with not in (None, self.inputs_fingerprint()):
+        store = self.store
+        # An edit must be noticed at once, but a running job needs the interpreter more.
+        self._timer.interval = _WATCHING_MS if store.answer and not self.runner.is_busy else _RESTING_MS
+        if self.runner.is_busy and self._catching_up_with not in (None, self.inputs_fingerprint()):
             self.runner.cancel()  # A newer edit goes first.
         doubts = probes.probe_doubts(store, store.settings(inputs.ProbeSettings).probe_count)
         self._probe_doubts.text = "\n".join(f"⚠ {doubt}" for doubt in doubts)
@@ -179,7 +183,9 @@ class IceballPanel(Panel):
     def _add_probe(self) -> None:
         self.brush.stop()
         self._show(0)
-        views.place_points(probes.add_line(self.store))
+        line = probes.add_line(self.store)
+        views.place_points(line)
+        slicer.modules.markups.logic().SetActiveList(line)  # Starting to place switches to point lists.
 
     def _look_at_probes(self) -> None:
         points_ras = [probes.probe_from(line).point_at(15) for line in probes.placed_lines(self.store)]

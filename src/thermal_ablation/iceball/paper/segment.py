@@ -1,5 +1,6 @@
 """The graph cut with a shape prior (Eqs. 6 to 10), and SUSAN."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from thermal_ablation.iceball.strokes import NO_STROKES, Strokes, constrained
 LAMBDA = 2.0
 SIGMA = 0.08
 MU = 0.9
+# One of each opposite pair of the 26 neighbours.
+NEIGHBOUR_STEPS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
 _SUSAN_SIGMA_MM = 1.5
 _GROWTH_ALLOWANCE_MM = 15.0
 
@@ -45,6 +48,7 @@ def cut_with_prior(
     *,
     adapt: bool = True,
     strokes: Strokes = NO_STROKES,
+    steps: Sequence[tuple[int, ...]] = NEIGHBOUR_STEPS,
 ) -> np.ndarray:
     image, spacing_mm = normalized.array, normalized.grid.spacing_mm
     ice_stroke, not_ice_stroke = strokes.on(normalized.grid)
@@ -58,9 +62,11 @@ def cut_with_prior(
         (1 - MU) * (image - centroid) ** 2 / (2 * SIGMA**2) - MU * np.log(probability)
         for centroid, probability in zip(centroids, (prior, 1 - prior), strict=True)
     )
-    edge_costs = [
-        np.exp(-(np.diff(image, axis=axis, append=0) ** 2) / (2 * SIGMA**2)) / spacing_mm[axis] for axis in range(3)
-    ]
+    edge_costs = {
+        step: np.exp(-((image - np.roll(image, np.negative(step), (0, 1, 2))) ** 2) / (2 * SIGMA**2))
+        / np.linalg.norm(step * spacing_mm)
+        for step in steps
+    }
     cut = minimum_cut(constrained(LAMBDA * (background_cost - ice_cost), ice_stroke, not_ice_stroke), edge_costs)
     return (susan(cut, spacing_mm) | ice_stroke) & ~not_ice_stroke
 
