@@ -88,6 +88,9 @@ def disturbed_responses(patient):
     warmer = model.solver.medium + setup.settings.change_per_c(model.solver.medium)
     yield "coupling medium 1 °C warmer", solved(solver=model.solver.with_medium(warmer))
     yield "temperature law 30% weaker", patient.response(0.7 * hot())
+    rises_c = 3.0 + 0 * hot()
+    rises_c[setup.region_segments[0]], rises_c[list(setup.tissues).index("CSF")] = 5, 0
+    yield "all other tissues at +3 °C, but the CSF unheated", patient.response(rises_c)
     for rise_c in (3, 4, 6):
         rises_c = hot()
         rises_c[cord] = rise_c * ((points_mm - np.average(points_mm, 0, model.shares[cord])) @ way > 0)

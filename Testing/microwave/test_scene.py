@@ -3,6 +3,7 @@ import pytest
 from vtkmodules.vtkCommonTransforms import vtkTransform
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.io.microwave.setup_file import read_setup
 from thermal_ablation.microwave.settings import SetupSettings, TreatmentSettings
 from thermal_ablation.microwave.treatment import simulate_treatment
 from thermal_ablation.scene.microwave import inputs, results
@@ -65,6 +66,21 @@ def test_a_turned_case_is_read_replayed_and_read_again(store, coarse_neck, tmp_p
     store.node("antennas").RemoveNthControlPoint(0)
     with pytest.raises(InputError, match="12 ports, but there are 11 antennas"):
         results.monitor_job(store)
+
+
+def test_a_saved_segmentation_gives_the_command_line_the_same_set_up(store, coarse_neck, command, tmp_path):
+    inputs.segments_of(store)[12].vtk.SetName("Tumor L/R é")
+    inputs.describe_segment(store, "Tumor L/R é", None, [3, 7])
+    for role, name in ("segmentation", "neck.seg.nrrd"), ("antennas", "ring.mrk.json"):
+        storage = store.scene.AddNewNodeByClass(store.node(role).GetDefaultStorageNodeClassName())
+        storage.SetFileName(str(tmp_path / name))
+        assert storage.WriteData(store.node(role))
+    coarse = "--frequencies-ghz", 0.9, "--cell-mm", 3, "--target", "Tumor L/R é"
+    command("mwi", "prepare", tmp_path / "neck.seg.nrrd", "--antennas", tmp_path / "ring.mrk.json", *coarse)
+    from_file, from_scene = read_setup(tmp_path / "out"), inputs.setup_maker(store)()
+    assert from_file.tissues == from_scene.tissues
+    assert np.array_equal(from_file.anatomy.array, from_scene.anatomy.array)
+    np.testing.assert_allclose(from_file.antennas_mm, from_scene.antennas_mm, atol=1e-3)
 
 
 def test_a_segment_keeps_the_tissue_that_was_chosen(store):

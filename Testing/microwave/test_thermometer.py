@@ -147,6 +147,10 @@ def test_limits(region, rise_c, more, expected):
     assert judge(region, rise_c, 0.1, **more).status == expected
 
 
+def test_an_unresolved_region_is_hot_only_if_its_whole_interval_is():
+    assert [judge(CORD, rise_c, 1.5).status for rise_c in (-1, 3.5, 5.5)] == ["unreliable", "unreliable", "hot"]
+
+
 def test_probabilities_are_normal_integrals_that_include_the_law():
     status = judge(TUMOR, 4, 0.6, law_error=0.2)
     assert status.interval_c == pytest.approx((4 - 1.96, 4 + 1.96))

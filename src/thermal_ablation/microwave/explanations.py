@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from thermal_ablation.microwave.calibration import Calibration
@@ -14,7 +15,7 @@ from thermal_ablation.microwave.derivatives import (
     rigid_motions,
     signal_growth,
 )
-from thermal_ablation.microwave.model import channels
+from thermal_ablation.microwave.model import Fields, channels
 from thermal_ablation.microwave.setup import Setup
 
 # Standard deviations before a sweep is seen. A region's is so wide that nothing pulls it towards "unheated".
@@ -54,66 +55,93 @@ class Explanations:
 
 
 def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -> Explanations:
-    fields, model, gains = calibration.fields, calibration.fields.model, calibration.channel_gains
-    medium, points_mm = model.solver.medium[:, None], model.solver.points_mm
+    fields, gains = calibration.fields, calibration.channel_gains
     sensitivity = fields.sensitivity()
     sensitivity *= gains[..., None]
-    per_c = setup.settings.change_per_c(model.permittivity) / medium
-    watched = setup.region_segments
-    unwatched = np.delete(np.arange(len(setup.tissues)), watched)
-    segments = np.moveaxis(sensitivity @ model.shares.T, -1, 0)
-    warmed = segments * per_c.T[..., None]
+    tissues = _Tissues(setup, fields, sensitivity)
+    modes, within = zip(*map(tissues.within, setup.region_segments), strict=True)
 
-    within, modes, halos = [], [], []
-    for region, segment in zip(setup.regions, watched, strict=True):
-        cells = np.flatnonzero(model.shares[segment])
-        shares = model.shares[segment, cells]
-        modes.append(_uneven_modes(points_mm[cells], shares))
-        within.append(Cause(np.moveaxis(sensitivity[..., cells] @ (modes[-1] * shares).T, -1, 0) * per_c[:, [segment]]))
-        if region.is_target:
-            gaps_mm = cdist(points_mm, points_mm[cells[shares >= 0.5]]).min(axis=1)
-            halos += [np.exp(-0.5 * (gaps_mm / reach) ** 2) for reach in _HALO_MM]
-
-    around = (sensitivity * (per_c[:, unwatched] @ model.shares[unwatched])[:, None]).astype(np.complex64)
-    # Warm tissue absorbs more, and so dims the regions behind it: (region, segment, cell), per degree.
-    own = [per_c[:, [segment]] * model.shares[segment] for segment in watched]
-    growth = np.array([(per_c.T @ signal_growth(fields, contrast)).real * model.shares for contrast in own])
-
-    def by_segment(sizes_c: np.ndarray, scales: tuple[float, float] = (1, 1)) -> Cause:
-        return Cause(np.tensordot(sizes_c, warmed, 1), scales, sizes_c @ growth.sum(axis=2).T)
-
-    def by_cell(sizes_c: np.ndarray, scales: tuple[float, float]) -> Cause:
-        columns = np.moveaxis(around @ sizes_c.astype(np.complex64), -1, 0)
-        return Cause(columns, scales, (growth[:, unwatched].sum(axis=1) @ sizes_c).T)
-
-    each = np.eye(len(setup.tissues))
-    rigid = rigid_motions(model.antennas_mm)
-    moves = antenna_moves(fields) * gains
-    # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
-    largest = model.shares.sum(axis=1).argmax()
-    bulk = per_c[:, [largest]] * model.shares[largest]
-    broad = [_ALL_TISSUES_C * bulk, _ALL_TISSUES_C * (per_c @ model.shares - bulk)]
-
-    frequencies = model.solver.frequencies_hz[:, None]
-    tilt = frequencies / frequencies.mean() - 1
+    rigid, moves = rigid_motions(fields.model.antennas_mm), antenna_moves(fields) * gains
+    frequencies = fields.model.solver.frequencies_hz
+    tilt = frequencies[:, None] / frequencies.mean() - 1
     ports = _GAIN * each_antenna((baseline + baseline.mT) / 2)
     liquid = _PERMITTIVITY_DRIFT * medium_change(fields)[None] * gains
     others = [
-        by_segment(_ALL_TISSUES_C * each[unwatched].sum(axis=0, keepdims=True)),
-        by_segment(_EACH_TISSUE_C * each[unwatched], (0.85, 5)),
-        by_cell(_SMOOTH_C * _bumps(points_mm), (0.05, 5)),
-        by_cell(_HALO_C * np.reshape(halos, (-1, len(points_mm))).T, (0.1, 2)),
-        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments[watched] / medium), (0.05, 5)),
-        Cause(_with_any_phase(_PERMITTIVITY_DRIFT * segments[unwatched] / medium), (0.05, 5)),
+        *tissues.other_causes(),
         Cause(_with_any_phase(liquid, liquid * tilt), (0.05, 10)),
         Cause(_with_any_phase(ports, ports * tilt), (0.3, 10)),
         Cause(_ANTENNA_MM * moves, (0.05, 10)),
-        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], np.array(broad)) * gains),
+        # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
+        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], tissues.broad_warming()) * gains),
     ]
     motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))
-    model_error = _model_error(sensitivity, frequencies.ravel(), channels(baseline))
-    regions = by_segment(REGION_C * each[watched])
-    return Explanations(regions, within, modes, motion, others, model_error)
+    model_error = _model_error(sensitivity, frequencies, channels(baseline))
+    return Explanations(tissues.regions(), list(within), list(modes), motion, others, model_error)
+
+
+class _Tissues:
+    """The causes that lie in the body."""
+
+    def __init__(self, setup: Setup, fields: Fields, sensitivity: np.ndarray) -> None:
+        model, medium = fields.model, fields.model.solver.medium[:, None]
+        self._setup, self._sensitivity = setup, sensitivity
+        self._shares, self._points_mm = model.shares, model.solver.points_mm
+        self._per_c = setup.settings.change_per_c(model.permittivity) / medium
+        self._each = np.eye(len(setup.tissues))
+        self._watched = setup.region_segments
+        self._unwatched = np.delete(np.arange(len(setup.tissues)), self._watched)
+        segments = np.moveaxis(sensitivity @ model.shares.T, -1, 0)
+        self._warmed, self._drifted = segments * self._per_c.T[..., None], segments * _PERMITTIVITY_DRIFT / medium
+        # Warm tissue absorbs more, and so dims the regions behind it: (region, segment, cell), per degree.
+        growths = [signal_growth(fields, self._one_degree([segment])) for segment in self._watched]
+        self._growth = (self._per_c.T @ np.array(growths)).real * model.shares
+
+    def regions(self) -> Cause:
+        return self._by_segment(REGION_C * self._each[self._watched])
+
+    def within(self, segment: int) -> tuple[np.ndarray, Cause]:
+        cells = np.flatnonzero(self._shares[segment])
+        shares = self._shares[segment, cells]
+        modes = _uneven_modes(self._points_mm[cells], shares)
+        return modes, Cause(
+            np.moveaxis(self._sensitivity[..., cells] @ (modes * shares).T, -1, 0) * self._per_c[:, [segment]]
+        )
+
+    def other_causes(self) -> list[Cause]:
+        each = self._each[self._unwatched]
+        return [
+            self._by_segment(_ALL_TISSUES_C * each.sum(axis=0, keepdims=True)),
+            self._by_segment(_EACH_TISSUE_C * each, (0.85, 5)),
+            self._by_cell(_SMOOTH_C * _bumps(self._points_mm), (0.05, 5)),
+            self._by_cell(_HALO_C * self._halos(), (0.1, 2)),
+            Cause(_with_any_phase(self._drifted[self._watched]), (0.05, 5)),
+            Cause(_with_any_phase(self._drifted[self._unwatched]), (0.05, 5)),
+        ]
+
+    def broad_warming(self) -> np.ndarray:
+        """As contrasts: of the largest segment, and of all the others."""
+        by_size = np.argsort(self._shares.sum(axis=1))
+        return _ALL_TISSUES_C * np.array([self._one_degree(by_size[-1:]), self._one_degree(by_size[:-1])])
+
+    def _one_degree(self, segments: np.ndarray | list[int]) -> np.ndarray:
+        return np.asarray(self._per_c[:, segments] @ self._shares[segments])
+
+    def _by_segment(self, sizes_c: np.ndarray, scales: tuple[float, float] = (1, 1)) -> Cause:
+        return Cause(np.tensordot(sizes_c, self._warmed, 1), scales, sizes_c @ self._growth.sum(axis=2).T)
+
+    def _by_cell(self, sizes_c: np.ndarray, scales: tuple[float, float]) -> Cause:
+        """Outside the regions."""
+        columns = np.moveaxis(self._sensitivity @ (self._one_degree(self._unwatched)[..., None] * sizes_c), -1, 0)
+        return Cause(columns, scales, (self._growth[:, self._unwatched].sum(axis=1) @ sizes_c).T)
+
+    def _halos(self) -> np.ndarray:
+        """(cell, halo): heat that fades with the distance from a target."""
+        halos = []
+        for region, segment in zip(self._setup.regions, self._watched, strict=True):
+            if region.is_target:
+                gaps_mm = KDTree(self._points_mm[self._shares[segment] >= 0.5]).query(self._points_mm)[0]
+                halos += [np.exp(-0.5 * (gaps_mm / reach) ** 2) for reach in _HALO_MM]
+        return np.reshape(halos, (-1, len(self._points_mm))).T
 
 
 def _with_any_phase(*columns: np.ndarray) -> np.ndarray:
@@ -137,7 +165,6 @@ def _bumps(points_mm: np.ndarray) -> np.ndarray:
     spacing_mm = max(_SMOOTH_MM, np.sqrt(np.ptp(points_mm, axis=0).prod() / _MOST_BUMPS))
     centers = np.unique(np.round(points_mm / spacing_mm), axis=0) * spacing_mm
     bumps = np.exp(-cdist(points_mm, centers, "sqeuclidean") / (1.2 * spacing_mm) ** 2)
-    bumps[bumps < 1e-9] = 0  # Numbers too small for single precision make its arithmetic crawl.
     return np.asarray(bumps / np.linalg.norm(bumps, axis=1, keepdims=True))
 
 

@@ -58,7 +58,8 @@ def judge(
     status, reason = class_of(region, round(rise_c) if whole_degrees else rise_c), ""
     low, high = edges[region.classes.index(status) :][:2]
     if status is Heat.HOT:
-        sure = rise_c - Z_95 * error_c > (0, *region.limits_c)[-2]
+        # A needless alarm costs less than a missed one, so a resolved region need only be clear of the class below.
+        sure = rise_c - Z_95 * error_c > ((0, *region.limits_c)[-2] if can_resolve(region, error_c) else low)
     else:
         outside_c = np.array([edge for edge in (low - SLACK_C, high + SLACK_C) if np.isfinite(edge)])
         sure = (np.abs(outside_c - rise_c) > _Z_SAFE * np.hypot(error_c, scale_error * outside_c)).all()

@@ -1,6 +1,5 @@
 """All segments of a file, by name."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.io.itk_file import read_frames
-from thermal_ablation.io.masks import read_mask
+from thermal_ablation.io.masks import _from_segments
 from thermal_ablation.microwave.setup import MAX_SEGMENTS
 from thermal_ablation.microwave.slicing import cropped
 
@@ -16,9 +15,9 @@ from thermal_ablation.microwave.slicing import cropped
 def read_segments(path: Path) -> list[Volume]:
     """A Slicer segmentation's segments; a label image's labels, named by number; or one mask, named by its file."""
     stored = read_frames(path)
-    names = [name for key, name in stored.header.items() if re.fullmatch(r"Segment\d+_Name", key)]
+    names = [stored.header[key] for at in range(len(stored.header)) if (key := f"Segment{at}_Name") in stored.header]
     if names:
-        return [cropped(read_mask(f"{path}#{name}")) for name in names]
+        return [cropped(_from_segments(stored, name)) for name in names]
     image = stored.only_frame()
     labels = np.unique(image.array[image.array != 0])
     if len(labels) > MAX_SEGMENTS or not ((labels > 0) & (labels % 1 == 0)).all():
