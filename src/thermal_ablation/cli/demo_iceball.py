@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from thermal_ablation.cli.iceball import write_procedure
 from thermal_ablation.progress import Progress, part_of
 from thermal_ablation.report import Report
+from thermal_ablation.workflows.iceball.procedure import write_procedure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from thermal_ablation.progress import Progress
 from thermal_ablation.report import Report
 
 if TYPE_CHECKING:
-    from thermal_ablation.workflows.iceball import IceballMonitor, Procedure
+    from thermal_ablation.workflows.iceball import IceballMonitor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +54,7 @@ def monitor_from(arguments: argparse.Namespace, baseline: Volume | None) -> "Ice
 def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Report:
     from thermal_ablation.io.iceball import read_scans
     from thermal_ablation.workflows.iceball import segment_procedure
+    from thermal_ablation.workflows.iceball.procedure import write_procedure
     from thermal_ablation.workflows.iceball.times import COUNTED_FROM_BASELINE, minutes_since
 
     scans, times_s = read_scans([*arguments.images, *filter(None, [arguments.baseline])])
@@ -63,13 +64,3 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
     if arguments.minutes:
         return report
     return replace(report, answer=replace(report.answer, warnings=[*report.answer.warnings, COUNTED_FROM_BASELINE]))
-
-
-def write_procedure(procedure: "Procedure", folder: Path) -> Report:
-    from thermal_ablation.io.images import write_volume
-    from thermal_ablation.io.table import write_table
-
-    for scan in procedure.scans:
-        write_volume(folder / f"iceball_{scan.number}.nii.gz", scan.ice)
-    write_table(folder / "measurements.csv", procedure.table.columns, procedure.table.rows)
-    return procedure.report()

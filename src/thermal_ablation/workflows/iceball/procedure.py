@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.iceball.strokes import NO_STROKES, Strokes
+from thermal_ablation.io.images import write_volume
+from thermal_ablation.io.table import write_table
 from thermal_ablation.progress import Progress, no_progress
 from thermal_ablation.report import Answer, Report, Status, Table
 from thermal_ablation.report.iceball import course_picture, ice_picture
@@ -138,3 +141,10 @@ def scan_values(scan: ScanResult) -> dict[str, Any]:
 
 def _title(scan: ScanResult) -> str:
     return f"Scan {scan.number}, {scan.minutes:.3g} min"
+
+
+def write_procedure(procedure: Procedure, folder: Path) -> Report:
+    for scan in procedure.scans:
+        write_volume(folder / f"iceball_{scan.number}.nii.gz", scan.ice)
+    write_table(folder / "measurements.csv", procedure.table.columns, procedure.table.rows)
+    return procedure.report()
