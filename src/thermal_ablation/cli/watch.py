@@ -63,7 +63,8 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
 
 
 def _follow(session: LiveSession, exit_when_idle_s: float | None, is_ending: threading.Event) -> None:
-    announced, busy_at_s = set(), time.monotonic()
+    announced: set[object] = set()
+    busy_at_s = time.monotonic()
     while not is_ending.is_set():
         if session.poll():
             print(f"{session.time_s:8.1f} s  {session.answer.headline}", flush=True)

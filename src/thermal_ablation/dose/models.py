@@ -61,7 +61,7 @@ class DoseModel:
         exponent = warmth(temperature_c)
         exponent *= self.activation_energy_kj_mol
         exponent += self.log_reference_rate
-        return np.exp(np.minimum(exponent, _HIGHEST_LOG_RATE, out=exponent), out=exponent)
+        return np.exp(np.clip(exponent, -np.inf, _HIGHEST_LOG_RATE, out=exponent), out=exponent)
 
     def damage_probability(self, omega: ArrayLike) -> np.ndarray:
         """Equation 6. It never reaches 0, so it means something only where tissue was heated."""
@@ -78,7 +78,7 @@ def cem43_per_second(temperature_c: ArrayLike) -> np.ndarray:
     [0.25, 4.0]
     """
     exponent = np.array(np.subtract(temperature_c, CEM_REFERENCE_C), ndmin=1, copy=None)
-    exponent += np.minimum(exponent, 0)
+    exponent += np.clip(exponent, -np.inf, 0)  # Several times as fast as np.minimum.
     exponent *= math.log(2)
     exponent -= math.log(60)
     # The lower cap keeps out subnormal numbers, which are slow.

@@ -11,6 +11,15 @@ import qt
 from thermal_ablation.errors import Cancelled
 from thermal_ablation.scene.job import Job
 
+_THREAD_NAME = "ThermalAblation job"
+
+
+def wait_for_threads() -> None:
+    """For cancelled jobs, before quitting: Slicer aborts if Python ends while one is inside a library."""
+    for thread in threading.enumerate():
+        if thread.name == _THREAD_NAME:
+            thread.join(timeout=10)
+
 
 class Runner:
     """One job at a time. `on_progress`, the job's `publish` and `on_end` are all called on the main thread."""
@@ -44,7 +53,7 @@ class Runner:
                 future.set_exception(error)
 
         self._running, self._latest = (job, future, on_end), (0.0, "")
-        threading.Thread(target=work, daemon=True).start()
+        threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
         self._timer.start(0)
 
     def cancel(self) -> None:

@@ -56,6 +56,8 @@ class ModuleWidget(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         for panel in self.panels.values():
+            panel.runner.cancel()
+        for panel in self.panels.values():
             panel.cleanup()
 
 

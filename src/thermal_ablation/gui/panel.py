@@ -12,7 +12,7 @@ import slicer
 from thermal_ablation.errors import Cancelled, InputError
 from thermal_ablation.gui import views
 from thermal_ablation.gui.answer_view import answer_html, error_html
-from thermal_ablation.gui.background import Runner
+from thermal_ablation.gui.background import Runner, wait_for_threads
 from thermal_ablation.gui.dependencies import REPORTS, ensure_packages
 from thermal_ablation.gui.inputs import NodeInput, SegmentInput, SegmentsInput
 from thermal_ablation.gui.setting_control import SettingControl
@@ -49,7 +49,7 @@ class Panel:
         self._connect(self.ui.reportButton, self._ask_for_report)
         self._closing = store.scene.AddObserver(store.scene.StartCloseEvent, self._on_close)
         self._timer = qt.QTimer()
-        self._timer.timeout.connect(lambda: self.widget.visible and self.refresh())
+        self._timer.timeout.connect(lambda: self.refresh() if self.widget.visible else None)
         self._timer.start(_REFRESH_MS)
 
     def missing(self) -> str:
@@ -177,6 +177,7 @@ class Panel:
     def cleanup(self) -> None:
         self._timer.stop()
         self.runner.cancel()
+        wait_for_threads()
         self.store.scene.RemoveObserver(self._closing)
 
     def _refresh(self) -> None:

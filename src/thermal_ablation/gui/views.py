@@ -66,8 +66,8 @@ def show_plot(chart: Any) -> None:
 
 def place_points(markups: Any, *, several: bool = False) -> None:
     """The user's next click in a view adds a point to `markups`."""
-    slicer.modules.markups.logic().SetActiveList(markups)
     slicer.modules.markups.logic().StartPlaceMode(several)
+    slicer.modules.markups.logic().SetActiveList(markups)  # Second, since starting resets the kind of markup.
 
 
 def edit_segment(segment: Any, source_volume: Any) -> None:

@@ -102,7 +102,9 @@ def _between_voxels(first: Shape, second: Shape) -> tuple[_OneWay, ...]:
     borders = [_border_ras(first), _border_ras(second)]
     ways = []
     for source, target in (borders, borders[::-1]):
-        found_mm = KDTree(target, leafsize=32, balanced_tree=False, compact_nodes=False).query(source)[0]
+        found_mm = KDTree(target, leafsize=32, balanced_tree=False, compact_nodes=False).query(
+            source, workers=-1 if len(source) > 5000 else 1
+        )[0]
         ways.append(_OneWay(found_mm.mean(), float(np.percentile(found_mm, 95)), float(found_mm.max()), len(source)))
     return tuple(ways)
 

@@ -113,7 +113,7 @@ class Shape:
     def nearest(self, points_ras: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """For (n, 3) points: the distance in mm to the surface, and the index of the nearest surface point."""
         points = np.asarray(points_ras, float)
-        point_mm, index = self._tree.query(points)
+        point_mm, index = self._tree.query(points, workers=-1 if len(points) > 5000 else 1)
         # Each surface point stands for a small disc: otherwise the gaps between points would add to the distance.
         across_mm = np.einsum("ij,ij->i", points - self.surface.points_ras[index], self.surface.normals_ras[index])
         along_mm = np.sqrt(np.maximum(point_mm**2 - across_mm**2, 0))

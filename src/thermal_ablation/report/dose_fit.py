@@ -37,7 +37,7 @@ def fit_pictures(fits: Sequence[BoundaryFit], example: Patch) -> list[Picture]:
             lambda figure: _probabilities(figure, fits),
         ),
         Picture(
-            f"{example.subject}: the paper's fitted lines (solid) beside the segments and the clinical models (dashed).",
+            f"{example.subject}: the paper's fitted lines (solid) beside segments and clinical models (dashed).",
             lambda figure: _isodose_lines(figure, fits, example),
         ),
     ]

@@ -59,7 +59,7 @@ def _image_time(node: Any) -> int:
 
 
 def _voxel_checksum(image: Any) -> int:
-    return zlib.crc32(voxels_of(image)) if image.GetNumberOfScalarComponents() == 1 else image.GetMTime()
+    return zlib.crc32(voxels_of(image).data) if image.GetNumberOfScalarComponents() == 1 else image.GetMTime()
 
 
 def _placement(transform_node: Any) -> Any:

@@ -92,7 +92,7 @@ def _reference_grid(node: Any) -> Grid | None:
 def segment_checksum(segment: Segment) -> str:
     """Of the voxels alone. It survives saving, which may crop a segment or move it to another layer."""
     drawn = _drawn(segment)
-    return "empty" if drawn is None else f"{drawn.grid.shape}{zlib.crc32(np.packbits(drawn.array))}"
+    return "empty" if drawn is None else f"{drawn.grid.shape}{zlib.crc32(np.packbits(drawn.array).data)}"
 
 
 def write_segment(node: Any, id: str, mask: Volume, color: str, *, whole: Grid | None = None) -> Segment:

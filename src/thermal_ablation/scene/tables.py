@@ -22,7 +22,7 @@ def publish_table(outputs: Outputs, role: str, table: Table) -> Any:
     for index, name in enumerate(table.columns):
         cells = [row[index] for row in table.rows]
         is_numeric = all(cell is None or isinstance(cell, numbers.Real) for cell in cells)
-        column = vtkDoubleArray() if is_numeric else vtkStringArray()
+        column: Any = vtkDoubleArray() if is_numeric else vtkStringArray()
         column.SetName(name)
         for cell in cells:
             column.InsertNextValue(float("nan" if cell is None else cell) if is_numeric else cell_text(cell))

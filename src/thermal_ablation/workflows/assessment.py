@@ -96,7 +96,8 @@ def assess(
     clearances = [measure_clearance(zone, structure) for structure in structures]
     zone_ml = volume_ml(zone)
     error = f"the {error_source} error" + (f" of {error_mm:.1f} mm" if np.isfinite(error_mm) else ", which is unknown")
-    findings, numbers, warnings = [], [], []
+    findings, numbers = [], []
+    warnings: list[str] = []
     if margin is None:
         findings.append((Status.INFO, f"The zone measures {zone_ml:.2f} mL." if zone_ml else "There is no zone."))
     else:

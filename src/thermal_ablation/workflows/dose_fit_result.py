@@ -61,8 +61,8 @@ class FitResult:
             interval, doubt = fit.identifiability.interval_kj_mol, fit.identifiability.doubt
             sentences.append(
                 f"The {fit.boundary} boundary's activation energy is not identifiable: {doubt}."
-                if doubt or interval is None
-                else f"The {fit.boundary} boundary's activation energy is {interval[0]:.0f} to {interval[1]:.0f} kJ/mol (95%)."
+                if doubt
+                else f"The {fit.boundary} boundary's activation energy is {_span(interval)} kJ/mol (95%)."
             )
         for fit in self.fits:
             title, held_out = fit.boundary.capitalize(), fit.held_out_scores.get(fit.model.label)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from thermal_ablation.dose.models import MODELS
+from thermal_ablation.dose.models import MODELS, DoseModel
 from thermal_ablation.geometry import Volume
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.settings import Settings, setting
@@ -13,7 +13,7 @@ from thermal_ablation.workflows.dose_result import DoseResult
 
 # Always computed beside the chosen model, so that the lines can be switched without a new run.
 COMPARED_MODELS = tuple(MODELS[name] for name in ("cem43", "henriques", "inner", "outer"))
-_PRESETS = {
+_PRESETS: dict[str, list[tuple[DoseModel, float]]] = {
     "CEM43 2, 10, 60, 240": [(MODELS["cem43"], level) for level in (2, 10, 60, 240)],
     "Henriques, Omega 1": [(MODELS["henriques"], 1)],
     "The paper's inner and outer": [(MODELS[name], MODELS[name].threshold) for name in ("outer", "inner")],

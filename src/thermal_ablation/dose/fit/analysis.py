@@ -76,7 +76,7 @@ def fit_boundary(
     patches = [patch for subject in subjects for patch in subject]
     histories = Histories.joined([patch.histories[patch.labels[boundary].fitted] for patch in patches])
     inside = np.concatenate([patch.labels[boundary].inside[patch.labels[boundary].fitted] for patch in patches])
-    counts = [sum(np.count_nonzero(patch.labels[boundary].fitted) for patch in subject) for subject in subjects]
+    counts = [sum(int(patch.labels[boundary].fitted.sum()) for patch in subject) for subject in subjects]
     likelihood, profile = Likelihood(histories, inside), BoundaryProfile(subjects, boundary)
     search, identifiability = likelihood.maximize(), Identifiability.of(profile)
     title = boundary.capitalize()
@@ -152,6 +152,7 @@ def _caution(identifiability: Identifiability, profile: BoundaryProfile) -> str:
     if not identifiability.doubt:
         return ""
     return (
-        "This model's cases did not identify its activation energy. It holds only for burns like theirs, which kept "
-        f"the boundary near its peak temperature for {profile.durations_s.min():.0f} to {profile.durations_s.max():.0f} s."
+        "This model's cases did not identify its activation energy. It holds only for burns like theirs, "
+        "which kept the boundary near its peak temperature "
+        f"for {profile.durations_s.min():.0f} to {profile.durations_s.max():.0f} s."
     )

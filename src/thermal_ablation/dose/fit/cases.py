@@ -72,7 +72,7 @@ def check_classes(patches: Sequence[Patch]) -> None:
         if classes.all() or not classes.any():
             raise InputError(
                 f"Case {patches[0].subject} has one class only: no usable pixel lies "
-                f"{'outside' if classes.any() else 'inside'} its {boundary} boundary. Check its segments and exclusions."
+                f"{'outside' if classes.any() else 'inside'} its {boundary} boundary. Check its segments."
             )
 
 

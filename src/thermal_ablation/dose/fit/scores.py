@@ -38,5 +38,5 @@ def score(
         dice = 2 * np.count_nonzero(predicted & truth & patch.readable) / sizes if sizes else None
         found.append((dice, agreement.mda_mm, agreement.hausdorff_mm))
     columns = [[value for value in column if value is not None] for column in zip(*found, strict=True)]
-    dice, mda_mm, hausdorff_mm = (float(np.mean(column)) if column else None for column in columns)
-    return Score(dice, mda_mm, hausdorff_mm, len(found) - len(columns[1]))
+    mean_dice, mda_mm, hausdorff_mm = (float(np.mean(column)) if column else None for column in columns)
+    return Score(mean_dice, mda_mm, hausdorff_mm, len(found) - len(columns[1]))

@@ -48,7 +48,8 @@ def simulate_cohort(
         )
         warp_mm *= (labels == "contour") * boundary_error_mm / warp_mm.std()
         scale = np.linalg.norm(points_ras[0, 0, 1] - points_ras[0, 0, 0])
-        planes, (core, lesion) = [], np.zeros((2, *block.shape), bool)
+        planes: list[Series] = []
+        core, lesion = np.zeros((2, *block.shape), bool)
         for cut in cuts:
             true_c, seen_c = (
                 37 + laser_rise_c(points[cut], times_s, burn_s, peak_rise_c)

@@ -50,6 +50,7 @@ class LivePanel(Panel):
     def __init__(self, case: Store, kind: LiveKind) -> None:
         super().__init__(Store(case.scene, f"{case.name}.Live"), "Start following")
         self._case, self._kind = case, kind
+        self._settings_types: list[type[Settings]] = [LiveSettings, *kind.settings]
         self._unfinished_key = f"ThermalAblation/{case.name}/Unfinished"
         self._rehearsal: tempfile.TemporaryDirectory[str] | None = None
         self.live: LiveRunner | None = None
@@ -68,7 +69,7 @@ class LivePanel(Panel):
             "If blank, Slicer's scene folder.",
             self.advanced_form,
         )
-        for group in (LiveSettings, *kind.settings):
+        for group in self._settings_types:
             self.add_settings(group)
         self.running_row = qt.QWidget()
         qt.QHBoxLayout(self.running_row).setContentsMargins(0, 0, 0, 0)
@@ -127,7 +128,7 @@ class LivePanel(Panel):
 
     def _start_job(self, start: Start, folder: Path, source: Path, *, is_rehearsal: bool = False) -> Job:
         ensure_packages(*self._kind.packages, *IMAGE_FILES, *REPORTS)
-        settings = [self.store.settings(group) for group in (LiveSettings, *self._kind.settings)]
+        settings = [self.store.settings(group) for group in self._settings_types]
 
         def compute(progress: Progress) -> LiveSession:
             if source.parent == folder:

@@ -4,7 +4,6 @@ import hashlib
 import warnings
 import zlib
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -150,7 +149,7 @@ def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
     def numbers(found: Any) -> np.ndarray:
         return np.array([float(part) for part in found])
 
-    moment: datetime | None = value("FrameAcquisitionDateTime", "AcquisitionDateTime", kind=DT)
+    moment = value("FrameAcquisitionDateTime", "AcquisitionDateTime", kind=DT)
     date = moment.date() if moment else value("AcquisitionDate", kind=DA)
     time = value("AcquisitionTime", kind=TM) if len(sources) == 1 else None
     time = time or (moment and moment.time())
@@ -179,7 +178,7 @@ def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
         acquisition_number=value("FrameAcquisitionNumber", "AcquisitionNumber", kind=int),
         instance=(value("InstanceNumber", kind=int, default=0), number),
         stored=stored,
-        checksum=zlib.crc32(np.ascontiguousarray(stored)),
+        checksum=zlib.crc32(stored.tobytes()),
         slope=value("RescaleSlope", kind=float, default=1.0),
         intercept=value("RescaleIntercept", kind=float, default=0.0),
         rescale_type=value("RescaleType", default="").lower(),

@@ -78,7 +78,7 @@ def find_protocol(images: Sequence[DicomImage], settings: ThermometrySettings, n
         if settings.te_ms:
             raise InputError(f"{name} has echoes at {listed} ms. The echo time (--te-ms) must be one of them.")
         notes.append(f"Of the echoes at {listed} ms, the longest was used. The echo time (--te-ms) picks another.")
-    echo_ms = (chosen or echoes_ms or [None])[-1]
+    echo_ms = max(chosen or echoes_ms, default=None)
     leading = [image for image in leading if _has_echo(image, echo_ms)]
     days = {image.day for image in leading if image.day}
     moments_s = [image.day * DAY_S + image.clock_s for image in leading if image.day and image.clock_s is not None]

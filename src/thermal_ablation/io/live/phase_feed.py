@@ -62,11 +62,8 @@ class DicomPhaseFeed:
             self._origin_s = protocol.origin_s
         protocol = replace(protocol, origin_s=self._origin_s)
         planes = [protocol.frames(stack, images) for stack in protocol.stacks]
-        layout = (
-            protocol.settings,
-            [(stack.grid.shape, stack.grid.affine.round(2).tolist()) for stack in protocol.stacks],
-        )
-        layout = layout, [bool(frames and frames[-1].second) for frames in planes]
+        grids = [(stack.grid.shape, stack.grid.affine.round(2).tolist()) for stack in protocol.stacks]
+        layout = protocol.settings, grids, [bool(frames and frames[-1].second) for frames in planes]
         if any(self._closed) and (layout != self._layout or any(self._is_late(protocol, image) for image in images)):
             self._reopen()
             return self.channels()
@@ -156,7 +153,7 @@ class NumberedPhaseFeed:
         kind = next((kind for kind in self._files if kind in path.name.lower()), None)
         number, time_s = number_and_time(path)
         if kind and number is not None:
-            self._files[kind][number] = path, zlib.crc32(np.ascontiguousarray(read_volume(path).array))
+            self._files[kind][number] = path, zlib.crc32(read_volume(path).array.tobytes())
             self._times_s[number] = time_s
 
     def channels(self) -> list[list[Item]]:

@@ -24,7 +24,7 @@ def temperature_table(store: Store, result: DoseResult) -> Table | None:
     if sequence is None:
         return None
     count = markups.GetNumberOfControlPoints() if markups else 0
-    points = {
+    points: dict[str, Any] = {
         f"{at + 1}: {markups.GetNthControlPointLabel(at)}": tuple(markups.GetNthControlPointPositionWorld(at))
         for at in range(count)
     }

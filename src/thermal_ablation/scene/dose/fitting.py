@@ -1,7 +1,7 @@
 """A cohort of cases in the scene, and the models fitted to it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,7 @@ def fit_job(store: Store) -> Job:
         store.settings(FitSettings),
         cohort_fingerprint(store),
     )
-    listed = DoseCohort(Path(store.value("table"))) if store.value("table") else []
+    listed: Iterable[FitCase] = DoseCohort(Path(store.value("table"))) if store.value("table") else []
 
     def compute(progress: Progress) -> FitResult:
         return fit_dose_models(itertools.chain(cases, listed), settings, progress)

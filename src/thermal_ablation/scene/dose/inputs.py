@@ -80,7 +80,7 @@ def chosen_model(store: Store) -> DoseModel:
 
 def optional_mask(store: Store, role: str) -> Volume | None:
     segment = store.segment(role)
-    return segment and mask_from_segment(segment)
+    return mask_from_segment(segment) if segment else None
 
 
 def targets_of(store: Store) -> Targets:

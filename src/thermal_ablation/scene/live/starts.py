@@ -43,7 +43,8 @@ def thermometry_demo(folder: Path, source: Path, settings: Sequence[Settings]) -
         for word, series in (("phase", case.phase), ("magnitude", case.magnitude)):
             write_volume(source / f"{word}_{index}.nii", series.frame(index))
     scanned = ThermometrySettings(te_ms=simulate.TE_MS, field_t=simulate.FIELD_T, frame_s=simulate.FRAME_S)
-    near_ras = case.tumor.grid.to_ras([axis.mean() for axis in case.tumor.array.nonzero()]) + (-10, 0, 0)
+    near_ras = case.tumor.grid.to_ras([axis.mean() for axis in case.tumor.array.nonzero()])
+    near_ras[0] -= 10
     targets = Targets(case.tumor, [case.structure])
     start_thermometry(folder, source, [*_replayed(settings, 25), scanned], targets, points_ras={"Duct": near_ras})
 

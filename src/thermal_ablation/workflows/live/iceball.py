@@ -100,7 +100,7 @@ class IceballFollower:
         ):
             self._passed_over.add(path.name)
         elif not np.array_equal(scan.array, self._baseline.array):
-            self._files[number] = path, zlib.crc32(np.ascontiguousarray(scan.array)), time_s
+            self._files[number] = path, zlib.crc32(scan.array.tobytes()), time_s
 
     def channels(self) -> list[list[Item]]:
         found = [

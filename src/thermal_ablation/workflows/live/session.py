@@ -1,6 +1,7 @@
 """A running procedure. Starting and resuming are the same: both open its journal and read the source from the start."""
 
 import importlib
+import itertools
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -209,7 +210,7 @@ class LiveSession:
         if self.settings.replay_speed or not self.item_count:
             return False
         newest = max(self._channels, key=len)[-3:]
-        intervals_s = [after.time_s - before.time_s for before, after in zip(newest, newest[1:], strict=False)]
+        intervals_s = [after.time_s - before.time_s for before, after in itertools.pairwise(newest)]
         usual_s = min(intervals_s, default=self._follower.usual_interval_s)
         return time.monotonic() - self._last_item_s > (
             self.settings.stale_after_s or max(2.5 * usual_s, _LEAST_STALE_S)
