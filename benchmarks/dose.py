@@ -27,7 +27,8 @@ def accuracy(title: str, noise_filter: str = "adaptive", moved_frames: tuple[int
         errors_c.append(np.sqrt(np.nanmean((measured.frames - truth.frames)[truth.frames > 39] ** 2)))
         scores.append(compare(compute_dose(measured).lesion.zone, compute_dose(truth).lesion.zone).dice or 0)
     print(
-        f"{title}: rms {np.mean(errors_c):.2f} °C (worst {max(errors_c):.2f}), Dice {np.mean(scores):.3f} (worst {min(scores):.3f})"
+        f"{title}: rms {np.mean(errors_c):.2f} °C (worst {max(errors_c):.2f}), Dice {np.mean(scores):.3f} "
+        f"(worst {min(scores):.3f})"
     )
 
 
@@ -62,7 +63,8 @@ def frame_speed() -> None:
     tracemalloc.start()
     held_mb = [(step(), tracemalloc.get_traced_memory()[0] / 1e6)[1] for _ in range(10)]  # type: ignore[func-returns-value]
     print(
-        f"256 x 256 x 16, phase to dose: {1000 * np.median(times_s[2:]):.0f} ms a frame; growth over 7 frames {held_mb[-1] - held_mb[2]:.2f} MB"
+        f"256 x 256 x 16, phase to dose: {1000 * np.median(times_s[2:]):.0f} ms a frame; growth over 7 frames "
+        f"{held_mb[-1] - held_mb[2]:.2f} MB"
     )
 
 

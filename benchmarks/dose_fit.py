@@ -48,9 +48,12 @@ def coverage(title: str, subject_count: int, burns_s: tuple[float, float], cohor
         estimate, low, high, flagged, paper, error = np.transpose(rows[boundary])
         holds = (low <= truth) & (truth <= high)
         print(
-            f"{title}, {boundary}: median {np.median(estimate):.0f}, interval {np.median(low):.0f} to {np.median(high):.0f} "
-            f"holds {holds.mean():.0%} ({np.count_nonzero(holds[flagged == 0])} of the {np.count_nonzero(flagged == 0)} not flagged); "
-            f"the paper's {np.median(paper):.0f} ± {1.96 * np.nanmedian(error):.0f} holds {np.mean(abs(paper - truth) <= 1.96 * error):.0%}"
+            f"{title}, {boundary}: median {np.median(estimate):.0f}, interval {np.median(low):.0f} to "
+            f"{np.median(high):.0f} "
+            f"holds {holds.mean():.0%} ({np.count_nonzero(holds[flagged == 0])} of the "
+            f"{np.count_nonzero(flagged == 0)} not flagged); "
+            f"the paper's {np.median(paper):.0f} ± {1.96 * np.nanmedian(error):.0f} holds "
+            f"{np.mean(abs(paper - truth) <= 1.96 * error):.0%}"
         )
 
 
@@ -83,7 +86,8 @@ def speed() -> None:
         best_cpu_s(ours),
     )
     print(
-        f"One fit: {our_s:.2f} s, {plain_s / our_s:.1f}x BFGS with numerical gradients ({found:.1f} against {100 * plain.x[1]:.1f} kJ/mol)"
+        f"One fit: {our_s:.2f} s, {plain_s / our_s:.1f}x BFGS with numerical gradients ({found:.1f} against "
+        f"{100 * plain.x[1]:.1f} kJ/mol)"
     )
     for count in (5, 50):
         cases = list(simulate_cohort(0, count))

@@ -67,6 +67,11 @@ def ice(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        thermometry(Path(first), (16, 256, 256), int(sys.argv[1]) if sys.argv[1:] else 40)
+    with (
+        tempfile.TemporaryDirectory() as first,
+        tempfile.TemporaryDirectory() as second,
+        tempfile.TemporaryDirectory() as third,
+    ):
+        thermometry(Path(first), (16, 256, 256), 40)
+        thermometry(Path(third), (16, 64, 64), 3600)
         ice(Path(second))

@@ -55,7 +55,8 @@ def race(spacing_mm: tuple[float, ...], radius_mm: float) -> None:
 if __name__ == "__main__":
     errors_mm = sphere_margin_errors_mm(500, seed=2027)
     print(
-        f"Tilted 1 x 1 x 4 mm spheres: mean error {np.abs(errors_mm).mean():.2f} mm, from {errors_mm.min():.2f} to {errors_mm.max():+.2f}"
+        f"Tilted 1 x 1 x 4 mm spheres: mean error {np.abs(errors_mm).mean():.2f} mm, from "
+        f"{errors_mm.min():.2f} to {errors_mm.max():+.2f}"
     )
     for spacing in ((1.0, 0.8, 0.8), (2.5, 0.8, 0.8)):
         for radius in (20, 70):

@@ -1,5 +1,6 @@
 """Each 2D image in a DICOM file, with the few header facts that we use. No name or ID leaves this file."""
 
+import functools
 import hashlib
 import warnings
 import zlib
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.misc import is_dicom
 from pydicom.valuerep import DA, DT, TM
 
@@ -37,6 +39,7 @@ _FRAME_GROUPS = (
     "MRImageFrameTypeSequence",
     "MRImagingModifierSequence",
 )
+_tag = functools.cache(pydicom.tag.Tag)
 
 
 class DamagedFile(Exception):
@@ -140,9 +143,9 @@ def _groups(items: Any) -> list[Any]:
 def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
     def value(*keywords: str, kind: Any = str, default: Any = None) -> Any:
         for keyword in keywords:
-            tag = pydicom.datadict.keyword_dict[keyword]
+            tag = _tag(keyword)
             for source in sources:
-                if tag in source and (found := source[tag].value) not in (None, ""):
+                if (element := source.get_item(tag)) is not None and (found := _decoded(element)) not in (None, ""):
                     return kind(found)
         return default
 
@@ -153,7 +156,7 @@ def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
     date = moment.date() if moment else value("AcquisitionDate", kind=DA)
     time = value("AcquisitionTime", kind=TM) if len(sources) == 1 else None
     time = time or (moment and moment.time())
-    identity = f"{value('PatientID')}|{value('PatientName', default='').casefold().strip('^ ')}"
+    identity = f"{sources[-1].get('PatientID')}|{str(sources[-1].get('PatientName', '')).casefold().strip('^ ')}"
     trigger_ms = value("TriggerTime", kind=float)
     return DicomImage(
         uid=f"{sources[-1].SOPInstanceUID}/{number}",
@@ -183,6 +186,16 @@ def _image(sources: list[Any], number: int, stored: np.ndarray) -> DicomImage:
         intercept=value("RescaleIntercept", kind=float, default=0.0),
         rescale_type=value("RescaleType", default="").lower(),
     )
+
+
+def _decoded(element: Any) -> Any:
+    """Decoding is most of the time that a file takes, and a series repeats nearly all of its values."""
+    return _decoded_raw(element._replace(value_tell=0)) if isinstance(element, RawDataElement) else element.value
+
+
+@functools.lru_cache(maxsize=256)
+def _decoded_raw(element: RawDataElement) -> Any:
+    return convert_raw_data_element(element).value
 
 
 def _component(file: Any, declared: str | None, image_type: list[str]) -> str:

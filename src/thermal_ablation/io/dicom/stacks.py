@@ -1,7 +1,7 @@
 """Which images form a stack of parallel slices, and its grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Stack:
 
     example: DicomImage
     positions_lps: np.ndarray
+    _slices: dict[Hashable, int | None] = field(default_factory=dict)
 
     @property
     def grid(self) -> Grid:
@@ -32,18 +33,17 @@ class Stack:
 
     def slice_of(self, image: DicomImage) -> int | None:
         """None for an image that lies elsewhere."""
-        apart_mm = np.abs(self.positions_lps - image.position_lps).max(axis=1)
-        nearest = int(apart_mm.argmin())
-        return nearest if apart_mm[nearest] < _SAME_POSITION_MM and _are_parallel(self.example, image) else None
+        if (place := _place(image)) not in self._slices:
+            apart_mm = np.abs(self.positions_lps - image.position_lps).max(axis=1)
+            is_here = apart_mm.min() < _SAME_POSITION_MM and _are_parallel(self.example, image)
+            self._slices[place] = int(apart_mm.argmin()) if is_here else None
+        return self._slices[place]
 
 
 def find_stacks(images: Sequence[DicomImage]) -> list[Stack]:
     """One stack for each orientation, or one for each slice where they are unevenly spaced."""
     orientations: list[list[DicomImage]] = []
-    distinct = {
-        (image.position_lps.tobytes(), image.orientation_lps.tobytes(), image.stored.shape, image.pixel_mm): image
-        for image in images
-    }
+    distinct = {_place(image): image for image in images}
     for image in distinct.values():
         group = next((group for group in orientations if _are_parallel(group[0], image)), None)
         if group is None:
@@ -62,6 +62,10 @@ def find_stacks(images: Sequence[DicomImage]) -> list[Stack]:
         else:
             stacks += [Stack(image, image.position_lps[None]) for image in group]
     return stacks
+
+
+def _place(image: DicomImage) -> Hashable:
+    return image.position_lps.tobytes(), image.orientation_lps.tobytes(), image.stored.shape, image.pixel_mm
 
 
 def _normal(image: DicomImage) -> np.ndarray:

@@ -48,8 +48,12 @@ class DicomHeaders:
             images = read_file(Path(path))
         except DamagedFile as error:
             raise InputError(f"A DICOM file is damaged or gone: {error}") from error
-        if self._cached_bytes > _CACHED_BYTES:
-            self._newest, self._cached_bytes = {}, 0
+        self._cached_bytes += _size_bytes(images) - _size_bytes(self._newest.pop(path, []))
         self._newest[path] = images
-        self._cached_bytes += sum(image.stored.nbytes + 2000 for image in images)
+        while self._cached_bytes > _CACHED_BYTES and len(self._newest) > 1:
+            self._cached_bytes -= _size_bytes(self._newest.pop(next(iter(self._newest))))
         return images
+
+
+def _size_bytes(images: list[DicomImage]) -> int:
+    return sum(image.stored.nbytes + 2000 for image in images)

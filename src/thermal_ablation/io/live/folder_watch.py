@@ -7,7 +7,8 @@ from pathlib import Path
 _SETTLED_S = 0.05
 # A copy may reserve a file's size and fill it later, so a file is still watched for a while after it was read.
 _WATCHED_S = 30.0
-_MOST_WATCHED = 2000
+_MOST_WATCHED = 500
+_LARGE_FOLDER = 2000
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 
 
@@ -17,6 +18,7 @@ class FolderWatch:
     def __init__(self, folder: Path, ignored: Path | None = None) -> None:
         self._ignored = str(ignored.resolve()) if ignored else None
         self._listed: dict[str, set[str]] = {str(folder.resolve()): set()}
+        self._listings: dict[str, tuple[tuple[int, int] | None, float]] = {}
         self._root = next(iter(self._listed))
         self._waiting: dict[str, tuple[tuple[int, int], float]] = {}
         self._watched: dict[str, tuple[tuple[int, int], float]] = {}
@@ -57,10 +59,20 @@ class FolderWatch:
         """A file that could not be read is watched for as long as it stays so."""
         self._unfinished[str(path)] = self._watched.pop(str(path))[0]
 
+    def _needs_listing(self, folder: str) -> bool:
+        """A large folder is slow to list, so that waits for its time to change, or a second: times can be coarse."""
+        state, (before, listed_s) = _state(folder), self._listings.get(folder, (None, 0.0))
+        if len(self._listed[folder]) > _LARGE_FOLDER and state == before and time.monotonic() - listed_s < 1:
+            return False
+        self._listings[folder] = state, time.monotonic()
+        return True
+
     def _new_files(self) -> list[str]:
         found, folders = [], list(self._listed)
         for folder in folders:
             try:
+                if not self._needs_listing(folder):
+                    continue
                 names = set(os.listdir(folder)) - self._listed[folder]  # noqa: PTH208, since Path objects cost 10 times more.
             except OSError:
                 if folder == self._root:
