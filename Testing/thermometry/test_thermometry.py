@@ -175,3 +175,17 @@ def test_phantom_against_its_thermometer(trial, thermometer_c, outside_data, com
     tube_c = read_series(tmp_path / "out/temperature.nii.gz").frames[1:, read_mask(folder / "tube.nii.gz").array]
     assert tube_c.mean(axis=1) - 37 == pytest.approx(thermometer_c, abs=1)
     assert result["drift_order"] == 0
+
+
+def test_more_than_half_a_turn_between_frames():
+    case = laser(frame_s=60)
+    every_other = {
+        name: replace(series, frames=series.frames[::2], times_s=series.times_s[::2])
+        for name in ("phase", "magnitude", "true_temperature")
+        if (series := getattr(case, name))
+    }
+    sparse = replace(case, **every_other)
+    assert np.diff(sparse.true_temperature.frames, axis=0).max() > np.pi * abs(SCANNED.celsius_per_radian)
+    assert (
+        np.nanmax(np.abs(measured(sparse).temperature.frames - sparse.true_temperature.frames)[:, case.tumor.array]) < 6
+    )

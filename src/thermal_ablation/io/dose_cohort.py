@@ -38,7 +38,7 @@ class DoseCohort:
 
     def __iter__(self) -> Iterator[FitCase]:
         for row in self._rows:
-            subject = row.text("subject")
+            subject = " ".join(row.text("subject").split())
             try:
                 case = _read_case(row, subject)
             except InputError as error:

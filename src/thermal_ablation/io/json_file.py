@@ -47,6 +47,6 @@ def check_stamp(values: Mapping[str, Any], kind: str, version: int, name: str) -
         raise InputError(f"{name} is not a {kind} file of this program.")
     if values.get("format_version") != version:
         raise InputError(
-            f"{name} has format version {values.get('format_version')}, and this release reads {version}. "
+            f"{name} has format version {values.get('format_version')!r}, and this release reads {version}. "
             "Update the extension."
         )

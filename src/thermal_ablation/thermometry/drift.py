@@ -1,6 +1,7 @@
 """The field's drift, as a polynomial fitted to unheated tissue."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -14,6 +15,14 @@ _HEATED_C = 2.0
 _LEAST_SCATTER_C = 0.03
 # Heat has spread this far beyond where it shows.
 _HEATED_REACH_MM = 10.0
+_PLAIN_MISFIT_C = 0.25
+
+
+class _Fit(NamedTuple):
+    coefficients: np.ndarray
+    order: int
+    residual_c: np.ndarray
+    scatter_c: float
 
 
 class Blocks:
@@ -63,7 +72,7 @@ class Drift:
 
     def follow(self, apparent_c: np.ndarray) -> np.ndarray:
         """The drift in `apparent_c`, the uncorrected change since the baseline, at every voxel."""
-        self._coefficients, self.order, residual_c = self._fit(apparent_c, self._coefficients)
+        self._coefficients, self.order, residual_c, _ = self._fit(apparent_c, self._coefficients)
         newly_heated = (np.abs(residual_c) > _HEATED_C) & ~self._heated
         if self._reference is None and newly_heated.any():
             self._heated = self._heated | newly_heated
@@ -87,7 +96,7 @@ class Drift:
             return 0.0
         if self._reference is not None and np.abs(self._source.mean(change_c)).max() < 1:
             return 0.0  # A shift of the field would have shown in the reference too.
-        coefficients = self._fit(change_c, np.zeros((3, 3, 3)))[0]
+        coefficients = self._fit(change_c, np.zeros((3, 3, 3))).coefficients
         return float(np.percentile(np.abs(tissue_c - self._tissue_terms @ coefficients.ravel())[unheated], 75))
 
     def _terms(self, blocks: Blocks) -> np.ndarray:
@@ -95,18 +104,27 @@ class Drift:
         positions = [blocks.mean(axis)[..., None] ** np.arange(3) for axis in np.ix_(*self._axes)]
         return np.einsum("...i,...j,...k->...ijk", *positions).reshape(*blocks.filled.shape, 27)
 
-    def _fit(self, values_c: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
-        means_c, filled = self._source.mean(values_c), self._source.filled
-        candidates = filled & ~self._near_heat
-        used = candidates if candidates.any() else filled
-        order, terms = self._supported_terms(used)
-        design = self._source_terms[..., terms]
+    def _fit(self, values_c: np.ndarray, start: np.ndarray) -> _Fit:
+        means_c, candidates = self._source.mean(values_c), self._source.filled & ~self._near_heat
+        candidates = candidates if candidates.any() else self._source.filled
+        fit = self._solve(means_c, start, candidates, *self._supported_terms(candidates, self._asked_order))
+        if self._reference is None and self._asked_order is None and fit.order < 2 and fit.scatter_c > _PLAIN_MISFIT_C:
+            # Extrapolating from the rim of a small image is the lesser evil when the drift is plainly curved.
+            curved = self._solve(means_c, start, candidates, *self._supported_terms(candidates, 2))
+            if curved.scatter_c < 0.6 * fit.scatter_c and np.count_nonzero(candidates) >= 50:
+                return curved
+        return fit
+
+    def _solve(
+        self, means_c: np.ndarray, start: np.ndarray, candidates: np.ndarray, order: int, terms: list[int]
+    ) -> _Fit:
+        design, filled, used = self._source_terms[..., terms], self._source.filled, candidates
         residual_c = means_c - self._source_terms @ start.ravel()
         residual_c -= np.median(residual_c[used])
         # Partly filled blocks are noisier.
         precision = np.sqrt(np.minimum(self._source.totals / np.median(self._source.totals[filled]), 1))
         for _ in range(4 if self._reference is None else 1):
-            if self._reference is None and candidates.any():
+            if self._reference is None:
                 used = _quiet(residual_c * precision, candidates, 3 * len(terms))
             weighted = design[used] * precision[used, None]
             normal = weighted.T @ weighted
@@ -114,15 +132,16 @@ class Drift:
             residual_c = (means_c - design @ solution) * filled
         coefficients = np.zeros(27)
         coefficients[terms] = solution
-        return coefficients.reshape(3, 3, 3), order, residual_c * precision
+        residual_c *= precision
+        return _Fit(coefficients.reshape(3, 3, 3), order, residual_c, float(np.median(np.abs(residual_c[candidates]))))
 
-    def _supported_terms(self, used: np.ndarray) -> tuple[int, list[int]]:
+    def _supported_terms(self, used: np.ndarray, asked_order: int | None) -> tuple[int, list[int]]:
         # A reference in one slice says nothing about the change from slice to slice.
         distinct = (np.count_nonzero(used.any(axis=(1, 2))), *used.shape[1:])
         step = np.count_nonzero(self.tissue.filled) // 1000 + 1
         everywhere = self._tissue_terms[self.tissue.filled][::step]
         seen = self._source_terms[used][:: np.count_nonzero(used) // 1000 + 1]
-        for order in (2, 1, 0) if self._asked_order is None else (self._asked_order,):
+        for order in (2, 1, 0) if asked_order is None else (asked_order,):
             terms = [
                 index
                 for index, powers in enumerate(itertools.product(range(3), repeat=3))

@@ -4,6 +4,7 @@ import numpy as np
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.thermometry.drift import Drift
+from thermal_ablation.thermometry.fast_change import restore_turns
 from thermal_ablation.thermometry.filters import smooth_adaptively, wiener_phase
 from thermal_ablation.thermometry.movement import Edges, rim_of, rim_was_lost
 from thermal_ablation.thermometry.phase import PhaseFrame, wrap
@@ -63,13 +64,17 @@ class Exposure:
     def baseline_c(self) -> np.ndarray:
         return self._nan_where_unknown + np.float32(self._settings.baseline_c)
 
+    @property
+    def sees_movement(self) -> bool:
+        return self._edges is None or self._edges.are_enough
+
     def change_rad(self, frame: PhaseFrame, since: PhaseFrame | None = None) -> np.ndarray:
         """The phase change since another frame, by default the last sound one."""
         change = self._filtered(frame) - (self._phase_rad if since is None else self._filtered(since))
         # A jump of the whole field is taken out first, so that it cannot wrap some voxels and not others.
         common = float(np.angle(np.exp(1j * change.flat[self._sample]).sum())) if self.drift else 0.0
         change -= common
-        wrap(change)
+        restore_turns(wrap(change), self.known)
         change += common
         return change
 

@@ -22,7 +22,7 @@ class Edges:
         self._edges = edges[:: len(edges) // _MOST_EDGES + 1]
         self._contrast = contrast.flat[self._edges]
         self._baseline = magnitude.flat[self._edges]
-        self._noise_sd = noise_sd
+        self._noise_sd, self.are_enough = noise_sd, len(self._edges) >= _FEWEST_EDGES
         bright = np.flatnonzero(magnitude >= level)
         self._bright = bright[:: len(bright) // _MOST_EDGES + 1]
         self._level = np.median(magnitude.flat[self._bright])
@@ -31,7 +31,7 @@ class Edges:
         gain = np.median(magnitude.flat[self._bright]) / self._level
         if not gain > 0.3:
             return True
-        if len(self._edges) < _FEWEST_EDGES:
+        if not self.are_enough:
             return False
         change = np.abs(magnitude.flat[self._edges] / gain - self._baseline)
         return bool(np.mean(change > _MOVED_SHARE * self._contrast + 3 * self._noise_sd) > 0.2)

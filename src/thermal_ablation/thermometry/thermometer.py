@@ -102,6 +102,8 @@ class Thermometer:
 
     def _begin(self, baseline: PhaseFrame, second: PhaseFrame) -> list[TemperatureFrame]:
         self._exposure = Exposure(baseline, second, self._spacing_mm, self.settings, self._reference, self._fat)
+        if not self._exposure.sees_movement:
+            self.warnings.append("The magnitude image has no edges, so movement would go unnoticed.")
         self._last, self._baseline = TemperatureFrame(baseline.time_s, self._exposure.baseline_c), None
         return [self._last]
 
