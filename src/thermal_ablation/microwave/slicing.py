@@ -68,7 +68,7 @@ def _tissue_of(name: str, given: str | None) -> str:
     if tissue is None:
         raise InputError(
             f"'{given or name}' names no single tissue. Rename the segment '{name}', or choose its tissue "
-            f"(--tissue '{name}=muscle'), or 'none' to leave it out. The tissues are: {', '.join(TISSUES)}."
+            f"(--tissue), which is 'none' to leave it out. The tissues are: {', '.join(TISSUES)}."
         )
     return tissue
 

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 from thermal_ablation.microwave.setup import Heat, Region
 
 Z_95 = 1.96
-# A status other than "hot" is given only if the region is this many errors short of lying a degree outside it.
-_Z_SAFE, SLACK_C = 2.5, 1.0
+# A status other than "hot" needs a reading that a region a degree outside it would give under 1% of the time.
+_Z_SAFE, SLACK_C = 2.35, 1.0
 
 
 @dataclass(frozen=True)

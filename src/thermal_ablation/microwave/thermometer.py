@@ -110,7 +110,7 @@ class Thermometer:
         return self._estimator.estimate(channels(sweep - self.baseline)).errors_c, self._estimator.signal_per_c
 
     def contrast_image(self, reading: Reading) -> Volume:
-        """The size of the change of contrast in the squares around the regions, on the solver's cells."""
+        """The size of the change of contrast in the regions, on the solver's cells."""
         return self._images.volume(reading.contrast or [])
 
     @property

@@ -24,7 +24,7 @@ class TruncatedSvd:
             inside = setup.body[square]
             operator = fields.sensitivity(cell_numbers[square].ravel()) * inside.ravel() * gains[..., None]
             left, sizes, right = np.linalg.svd(operator.reshape(-1, inside.size), full_matrices=False)
-            self._squares.append(square)
+            self._squares.append((square, setup.share_maps[segment][square] > 0))
             self._factors.append((left[:, :rank].conj() / sizes[:rank], right[:rank].conj(), inside.shape))
 
     def images(self, changes: np.ndarray) -> list[np.ndarray]:
@@ -33,9 +33,10 @@ class TruncatedSvd:
         return [(stacked @ left @ right).reshape(*stacked.shape[:-1], *shape) for left, right, shape in self._factors]
 
     def volume(self, images: list[np.ndarray]) -> Volume:
+        """The images' sizes within their regions. Outside, they show only where the field is strong."""
         sizes = np.zeros(self._grid.shape, np.float32)
-        for square, image in zip(self._squares, images, strict=False):
-            sizes[0][square] = np.maximum(sizes[0][square], np.abs(image))
+        for (square, in_region), image in zip(self._squares, images, strict=False):
+            sizes[0][square] = np.maximum(sizes[0][square], np.abs(image) * in_region)
         return Volume(sizes, self._grid, "Change of contrast")
 
 
