@@ -32,11 +32,12 @@ class IceballSegmentation(ScriptedLoadableModule):
 class IceballSegmentationWidget(ModuleWidget):
     def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
         from thermal_ablation.gui.iceball.panel import IceballPanel
+        from thermal_ablation.gui.live.tabs import iceball_tab
 
         logic = IceballSegmentationLogic()
         panel = IceballPanel(logic.store)
         self._brush = panel.brush
-        return logic, {"Ice": panel}
+        return logic, {"Ice": panel, "Live": iceball_tab(logic.store)}
 
     def exit(self) -> None:
         self._brush.stop()
@@ -72,10 +73,11 @@ class IceballSegmentationLogic(ModuleLogic):
         return Session(self.store).main_job().run()
 
     def exportReport(self, path: str) -> None:
+        from thermal_ablation.progress import no_progress
         from thermal_ablation.scene.iceball.session import Session
         from thermal_ablation.workflows.publish import write_page
 
-        write_page(Path(path), Session(self.store).report())
+        write_page(Path(path), Session(self.store).report_maker()(no_progress))
 
 
 class IceballSegmentationTest(ModuleTest):
@@ -123,3 +125,8 @@ class IceballSegmentationTest(ModuleTest):
             panel.export_report(Path(folder) / "report.html")
             self.wait_until(lambda: not panel.runner.is_busy)
             self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))
+
+    def test_live(self) -> None:
+        from thermal_ablation.gui.live.self_test import check_live
+
+        check_live(self, item_count=5)

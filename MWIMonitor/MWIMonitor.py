@@ -31,10 +31,11 @@ class MWIMonitor(ScriptedLoadableModule):
 
 class MWIMonitorWidget(ModuleWidget):
     def create(self) -> tuple[ModuleLogic, dict[str, Any]]:
+        from thermal_ablation.gui.live.tabs import microwave_tab
         from thermal_ablation.gui.microwave.panel import MicrowavePanel
 
         logic = MWIMonitorLogic()
-        return logic, {"Monitor": MicrowavePanel(logic.store)}
+        return logic, {"Monitor": MicrowavePanel(logic.store), "Live": microwave_tab(logic.store)}
 
 
 class MWIMonitorLogic(ModuleLogic):
@@ -109,3 +110,8 @@ class MWIMonitorTest(ModuleTest):
             panel.export_report(Path(folder) / "report.html")
             self.wait_until(lambda: not panel.runner.is_busy)
             self.assertIn("Tumor: unheated. Cord: hot.", (Path(folder) / "report.html").read_text("utf-8"))
+
+    def test_live(self) -> None:
+        from thermal_ablation.gui.live.self_test import check_live
+
+        check_live(self, item_count=30)
