@@ -146,3 +146,25 @@ class DoseModelFitTest(ModuleTest):
         from thermal_ablation.gui.live.self_test import check_live
 
         check_live(self, item_count=45)
+
+    def test_live_from_a_volume_that_is_updated(self) -> None:
+        from thermal_ablation.scene.volumes import write_volume_node
+        from thermal_ablation.thermometry.settings import ThermometrySettings
+        from thermal_ablation.thermometry.simulate import simulate_laser
+
+        widget, case = self.open_module(), simulate_laser(shape=(3, 64, 64), frame_count=6)
+        panel, source = widget.panels["Live"], slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
+        widget.logic.store.set_settings(ThermometrySettings(te_ms=12, field_t=3))
+        panel.store.set_node("phase", source)
+        with tempfile.TemporaryDirectory() as folder:
+            panel.store.set_value("results", folder)
+            self.click(panel, panel.ui.mainButton)
+            for index in range(6):
+                write_volume_node(source, case.phase.frame(index))
+                self.wait_until(lambda: len(list(Path(folder).glob("*/frames/*.nrrd"))) > index)  # noqa: B023
+            self.wait_until(lambda: panel.live.session.item_count == 6 and panel.live.session.views)
+            procedure = panel.live.session.journal.folder
+            slicer.mrmlScene.Clear()
+            panel.resume(procedure)
+            self.wait_until(lambda: panel.live and panel.live.session.item_count == 6)
+            slicer.mrmlScene.Clear()

@@ -63,6 +63,7 @@ def iceball_start(store: Store, live: Store) -> Start:
 
 
 def iceball_demo(folder: Path, source: Path, settings: Sequence[Settings]) -> None:
+    from thermal_ablation.iceball.settings import IceballSettings
     from thermal_ablation.iceball.simulation.demo import simulate_demo
     from thermal_ablation.workflows.iceball import IceballMonitor
     from thermal_ablation.workflows.live.iceball import start_iceball
@@ -70,7 +71,13 @@ def iceball_demo(folder: Path, source: Path, settings: Sequence[Settings]) -> No
     demo = simulate_demo()
     for number, (scan, minutes) in enumerate(zip(demo.case.scans, demo.case.freeze.minutes, strict=True), start=1):
         write_volume(source / f"scan_{number}_t{60 * minutes:.0f}s.nrrd", scan)
-    monitor = IceballMonitor(demo.case.freeze.probes, demo.case.baseline, tumors=[demo.tumor], structures=[demo.colon])
+    monitor = IceballMonitor(
+        demo.case.freeze.probes,
+        demo.case.baseline,
+        IceballSettings(safe_distance_mm=15),
+        tumors=[demo.tumor],
+        structures=[demo.colon],
+    )
     start_iceball(folder, source, _replayed(settings, 60), monitor)
 
 
