@@ -1,12 +1,12 @@
 """Accuracy of iceball segmentation and probe detection on simulated freezes in real images.
 
-python benchmarks/iceball_accuracy.py {conditions,methods,probes,real-probes} [--set tuning] [--cases 24]
+python benchmarks/iceball_accuracy.py STUDY [--set tuning] [--cases 24]
 """
 
 import argparse
 
 import numpy as np
-from iceball_cases import CONDITIONS, SETS, data, make_case
+from iceball_cases import CONDITIONS, SETS, data, make_case, other_image_case, prostate
 from scipy import ndimage, optimize, stats
 
 from thermal_ablation.geometry import Grid, Volume, bounding_box
@@ -105,6 +105,13 @@ def conditions(cases):
         print(f"{condition}, no baseline |", summary(scores), flush=True)
 
 
+def other_images(_):
+    print(f"Image | {SUMMARY_COLUMNS}")
+    for name in ("coronal kidney", "prostate"):
+        scores = np.array([score_case(other_image_case(name, number, "usual")) for number in range(8)])
+        print(name, "|", summary(scores), flush=True)
+
+
 def methods(cases):
     scores = {method: np.array([score_case(case, method) for case in cases("usual")]) for method in METHODS}
     for method, each in scores.items():
@@ -141,14 +148,9 @@ def probes(cases):
 
 
 def real_probes(_):
-    prostate = read_volume(data("cryo_prostate_mri/PC001-Input.nii.gz"))
-    values = prostate.array
     print("Prostate: labelled probes pass (slice, row, column) 17, 91.5, 122.3 and 17, 94.3, 116.5")
-    unlabelled = prostate.with_array(
-        np.where(values > 1900, values - 2000, np.where(values < 0, values + 2550, values))
-    )
     phantom = read_volume(data("needle_gre_phantom/SRC Image M 0.nrrd"))
-    for image, count in ((unlabelled, 2), (phantom, 1)):
+    for image, count in ((prostate(), 2), (phantom, 1)):
         print(image.name)
         for each in find_probes(image, count):
             tip, entry = image.grid.to_index([each.probe.tip_ras, each.probe.entry_ras]).round(1)
@@ -157,7 +159,13 @@ def real_probes(_):
 
 
 if __name__ == "__main__":
-    studies = {"conditions": conditions, "methods": methods, "probes": probes, "real-probes": real_probes}
+    studies = {
+        "conditions": conditions,
+        "methods": methods,
+        "probes": probes,
+        "real-probes": real_probes,
+        "other-images": other_images,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--set", choices=SETS, default="held-out")

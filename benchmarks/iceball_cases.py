@@ -79,3 +79,27 @@ def _deformed(case: Case, rng: np.random.Generator) -> Case:
         for volume in (scan, ice):
             volume.array[:] = volume.array[:, rows, columns]
     return case
+
+
+def prostate() -> Volume:
+    """Without the two labels that its source adds to the intensities."""
+    image = read_volume(data("cryo_prostate_mri/PC001-Input.nii.gz"))
+    values = image.array
+    return image.with_array(np.where(values > 1900, values - 2000, np.where(values < 0, values + 2550, values)))
+
+
+def other_image_case(name: str, number: int, condition: str) -> Case:
+    """On the image's own grid: an oblique coronal kidney, or a prostate with probes that cross the slices."""
+    rng = np.random.default_rng(2000 + number)
+    if name == "prostate":
+        image, index, level = prostate(), (11, 104, 126), 60
+        towards_skin = -image.grid.affine[:3, 0]
+    else:
+        image, level = read_volume(data("kidney_t2_coronal/test_sub_01.nii.gz")), 110
+        brightness = ndimage.uniform_filter(image.array, (3, 25, 25))[6, 60:180, :100]
+        index = np.add((6, 60, 0), (0, *np.unravel_index(brightness.argmax(), brightness.shape)))
+        towards_skin = -image.grid.affine[:3, 2]
+    scale = level / ndimage.median_filter(image.array[index[0]], 11)[index[1], index[2]]
+    probe_type = ("IceRod", "IceSeed")[number // 4 % 2]
+    freeze = freeze_at(image.grid.to_ras(index), towards_skin, 2 + number % 4, probe_type, rng)
+    return scan_freeze(freeze, image.with_array(image.array * scale), image.grid, CONDITIONS[condition], rng)

@@ -7,11 +7,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from iceball_cases import make_case
+from timing import best_cpu_s
 
 from thermal_ablation.geometry import Volume
 from thermal_ablation.iceball.detection.find import find_probes
@@ -26,9 +26,7 @@ from thermal_ablation.workflows.iceball import IceballMonitor
 
 
 def cpu_s(work, *arguments):
-    started = time.process_time()
-    work(*arguments)
-    return time.process_time() - started
+    return best_cpu_s(lambda: work(*arguments), repeats=1)[0]
 
 
 def literal(scan, probes, size):

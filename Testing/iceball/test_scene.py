@@ -3,6 +3,7 @@ import pytest
 from iceball.phantoms import BASELINE, PROBE, ball, dice, ice, monitor, scan
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.progress import no_progress
 from thermal_ablation.report import Status
 from thermal_ablation.scene.iceball import corrections, display, inputs, loading, probes
 from thermal_ablation.scene.iceball.session import Session
@@ -104,10 +105,12 @@ def test_another_baseline_is_another_case(session, scene):
 
 def test_a_report_is_refused_once_a_probe_has_moved(session):
     session.main_job().run()
-    assert Session(session.store).report().answer.headline == session.store.answer.headline
+    assert (
+        Session(session.store).report_maker()(no_progress).values["scans"][1]["answer"] in session.store.answer.headline
+    )
     session.store.nodes("probes")[0].SetNthControlPointPositionWorld(0, (-6, 1, 0))
     with pytest.raises(InputError, match="up-to-date"):
-        session.report()
+        session.report_maker()
 
 
 def test_finding_again_keeps_a_probe_that_the_user_has_moved(scene, demo):

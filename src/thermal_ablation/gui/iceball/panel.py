@@ -17,6 +17,7 @@ from thermal_ablation.gui.inputs import VOLUMES, NodeInput
 from thermal_ablation.gui.panel import Panel
 from thermal_ablation.iceball.settings import IceballSettings
 from thermal_ablation.io.probes import read_probe_table
+from thermal_ablation.progress import Progress
 from thermal_ablation.report import Report, Status
 from thermal_ablation.scene.iceball import display, inputs, loading, probes
 from thermal_ablation.scene.iceball.session import Session
@@ -101,9 +102,9 @@ class IceballPanel(Panel):
     def inputs_fingerprint(self) -> str:
         return self.session.fingerprint()
 
-    def report(self) -> Report:
+    def report_maker(self) -> Callable[[Progress], Report]:
         ensure_packages("PyMaxflow")
-        return self.session.report()
+        return self.session.report_maker()
 
     def worst_point_ras(self) -> Any:
         return display.smallest_margin_ras(self.store)
@@ -183,9 +184,7 @@ class IceballPanel(Panel):
     def _add_probe(self) -> None:
         self.brush.stop()
         self._show(0)
-        line = probes.add_line(self.store)
-        views.place_points(line)
-        slicer.modules.markups.logic().SetActiveList(line)  # Starting to place switches to point lists.
+        views.place_points(probes.add_line(self.store))
 
     def _look_at_probes(self) -> None:
         points_ras = [probes.probe_from(line).point_at(15) for line in probes.placed_lines(self.store)]

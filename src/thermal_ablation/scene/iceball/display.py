@@ -46,9 +46,12 @@ def publish_ice(store: Store, scan: Any, result: ScanResult, key: str, *, replac
         return
     name = f"Ice, {result.minutes:.3g} min"
     outputs = corrections.scan_outputs(store, scan)
+    node = outputs.node("ice", "vtkMRMLSegmentationNode", name)
+    modifying = node.StartModify()
     segment = outputs.segment("ice", name, "ice", result.ice.with_array(result.ice.array, name), ZONE_COLOR)
     segment.vtk.SetTag(_COMPUTED_FROM, key)
     corrections.mark_as_published(scan, segment)
+    node.EndModify(modifying)
     display.style_segment(segment, opacity_3d=0)
 
 

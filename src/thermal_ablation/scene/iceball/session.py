@@ -1,12 +1,13 @@
 """Running the monitor on the scene's scans, and redoing only what an edit has changed."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.iceball.strokes import Strokes
-from thermal_ablation.progress import Progress, no_progress
+from thermal_ablation.progress import Progress
 from thermal_ablation.report import Answer, Report
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.iceball import corrections, display, inputs, probes
@@ -120,11 +121,11 @@ class Session:
             return None
         return self.shown_scan_job() if self.fingerprint() in self._results else self.procedure_job()
 
-    def report(self) -> Report:
-        if self.store.answer is None or not self.store.is_answer_current(self.fingerprint()):
+    def report_maker(self) -> Callable[[Progress], Report]:
+        if (answer := self.store.answer) is None or not self.store.is_answer_current(self.fingerprint()):
             raise InputError("There is no up-to-date result. Segment the ice first.")
-        report = _procedure(inputs.monitor_of(self.store), self._steps(), self._results, no_progress).report()
-        return replace(report, answer=self._with_notes(report.answer))
+        given = inputs.monitor_of(self.store), self._steps(), dict(self._results)
+        return lambda progress: replace(_procedure(*given, progress).report(), answer=answer)
 
     def _show(self, step: _Step, result: ScanResult) -> None:
         display.publish_scan(self.store, result)
