@@ -8,8 +8,8 @@ from thermal_ablation.geometry import Grid, Series, Volume
 from thermal_ablation.scene.segments import Segment, segment_checksum, write_segment
 from thermal_ablation.scene.volumes import write_sequence_node, write_volume_node
 
-_CASE_REFERENCE = "ThermalAblation.Case"
-_ROLE = "ThermalAblation.Role"
+CASE_REFERENCE = "ThermalAblation.Case"
+ROLE_ATTRIBUTE = "ThermalAblation.Role"
 _PUT_AWAY = "ThermalAblation.PutAway"
 _PUBLISHED_CHECKSUM = "ThermalAblation.Published"
 
@@ -26,8 +26,8 @@ class Outputs:
             return self._made.get(role)
         for node in self.scene.GetNodes():
             if (
-                node.GetAttribute(_ROLE) == f"{self.module}/{role}"
-                and node.GetNodeReference(_CASE_REFERENCE) == self.case
+                node.GetAttribute(ROLE_ATTRIBUTE) == f"{self.module}/{role}"
+                and node.GetNodeReference(CASE_REFERENCE) == self.case
             ):
                 return node
         return None
@@ -37,8 +37,8 @@ class Outputs:
         if node is None:
             node = self._made[role] = self.scene.AddNewNodeByClass(class_name, self.scene.GenerateUniqueName(name))
             if self.case is not None:
-                node.SetAttribute(_ROLE, f"{self.module}/{role}")
-                node.SetNodeReferenceID(_CASE_REFERENCE, self.case.GetID())
+                node.SetAttribute(ROLE_ATTRIBUTE, f"{self.module}/{role}")
+                node.SetNodeReferenceID(CASE_REFERENCE, self.case.GetID())
             if node.IsA("vtkMRMLDisplayableNode") and not node.IsA("vtkMRMLTransformNode"):
                 node.CreateDefaultDisplayNodes()
         return node
@@ -46,13 +46,13 @@ class Outputs:
     def show_only_this_case(self) -> None:
         """Hide this module's surfaces and outlines of other cases, and show this case's again."""
         for node in self.scene.GetNodes():
-            is_ours = (node.GetAttribute(_ROLE) or "").startswith(f"{self.module}/")
+            is_ours = (node.GetAttribute(ROLE_ATTRIBUTE) or "").startswith(f"{self.module}/")
             if not is_ours or not node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLVolumeNode"):
                 continue
-            if node.GetNodeReference(_CASE_REFERENCE) != self.case and node.GetDisplayVisibility():
+            if node.GetNodeReference(CASE_REFERENCE) != self.case and node.GetDisplayVisibility():
                 node.SetAttribute(_PUT_AWAY, "1")
                 node.SetDisplayVisibility(False)
-            elif node.GetNodeReference(_CASE_REFERENCE) == self.case and node.GetAttribute(_PUT_AWAY):
+            elif node.GetNodeReference(CASE_REFERENCE) == self.case and node.GetAttribute(_PUT_AWAY):
                 node.RemoveAttribute(_PUT_AWAY)
                 node.SetDisplayVisibility(True)
 

@@ -106,7 +106,7 @@ def write_segment(node: Any, id: str, mask: Volume, color: str, *, whole: Grid |
         _REFERENCE_GEOMETRY,
         slicer.vtkSegmentationConverter.SerializeImageGeometry(vtk_matrix(whole.ijk_to_ras), geometry),
     )
-    box = bounding_box(mask.array) or (slice(0, 1),) * 3
+    box = bounding_box(mask.array) or (slice(0, 0),) * 3
     labelmap = oriented_image(mask.crop(box))
     start = np.rint(whole.to_index(mask.grid.crop(box).to_ras([0, 0, 0]))).astype(int)[::-1]
     labelmap.SetImageToWorldMatrix(vtk_matrix(whole.ijk_to_ras))

@@ -7,6 +7,7 @@ from typing import Any
 
 from thermal_ablation.io.phase_series import PhaseSeries, read_phase
 from thermal_ablation.report.slices import STRUCTURE_COLOR, TUMOR_COLOR
+from thermal_ablation.scene.cases import CaseParts
 from thermal_ablation.scene.display import style_segment
 from thermal_ablation.scene.dose import inputs
 from thermal_ablation.scene.job import Job
@@ -19,12 +20,17 @@ from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.dose import DoseSettings
 from thermal_ablation.workflows.isodose import IsodoseSettings
 
+# Echo times and frame numbers that were typed for one case would be wrong for the next.
+_CASE = CaseParts(
+    "source", ("magnitude", "anatomy", "points"), inputs.CASE_SEGMENTS, ("run", "ThermometrySettings", "SourceSettings")
+)
+
 
 def demo_job(store: Store, seed: int = 0) -> Job:
     def publish(case: simulate.LaserCase) -> None:
         settings = ThermometrySettings(te_ms=simulate.TE_MS, field_t=simulate.FIELD_T, phase_unit="rad")
-        store.set_settings(ThermometrySettings(), inputs.SourceSettings())
         choose_source(store, _publish_plane(store, PhaseSeries(case.phase, case.magnitude, settings)))
+        store.set_settings(ThermometrySettings(), inputs.SourceSettings())
         publish_demo_targets(store, case)
 
     return Job(lambda progress: simulate.simulate_laser(seed), publish)
@@ -40,6 +46,8 @@ def publish_demo_targets(store: Store, case: simulate.LaserCase) -> None:
 
 def open_job(store: Store, path: Path, magnitude: Path | None = None) -> Job:
     """A DICOM folder or a 4D file. Each plane becomes a sequence, and the first is chosen."""
+    if store.node("source") is not None:
+        choose_source(store, None)
     settings = store.settings(ThermometrySettings)
 
     def publish(planes: list[PhaseSeries]) -> None:
@@ -62,16 +70,7 @@ def open_job(store: Store, path: Path, magnitude: Path | None = None) -> Job:
 
 
 def choose_source(store: Store, source: Any) -> None:
-    """Another case: what belonged to the last one is put aside with it, and what was chosen for this one returns."""
-    if earlier := store.node("source"):
-        _copy_case(store, Store(store.scene, f"{store.name}.{earlier.GetID()}"))
-    if (
-        earlier
-        or source is None
-        or store.scene.GetSingletonNode(f"{store.name}.{source.GetID()}", "vtkMRMLScriptedModuleNode")
-    ):
-        _copy_case(Store(store.scene, f"{store.name}.{source.GetID() if source else None}"), store)
-    store.set_node("source", source)
+    _CASE.switch(store, source)
     if source is not None and store.node("magnitude") is None:
         store.set_node("magnitude", source.GetNodeReference(inputs.MAGNITUDE_REFERENCE))
 
@@ -89,15 +88,6 @@ def choose(store: Store, source: Any, kind: str, choices: dict[str, Any]) -> Non
         store.set_segments(role, [chosen] if isinstance(chosen, Segment) else chosen)
     groups = inputs.SourceSettings, ThermometrySettings, DoseSettings, MarginSettings, IsodoseSettings
     store.change_settings(settings, *groups)
-
-
-def _copy_case(source: Store, target: Store) -> None:
-    for role in ("magnitude", "anatomy", "points"):
-        target.set_node(role, source.node(role))
-    for role in inputs.CASE_SEGMENTS:
-        target.set_segments(role, source.segments(role))
-    for key in ("answer", "answer_inputs", "run"):
-        target.set_value(key, source.value(key))
 
 
 def _publish_plane(store: Store, plane: PhaseSeries) -> Any:

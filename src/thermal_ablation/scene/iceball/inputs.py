@@ -8,6 +8,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.iceball.probe import MAX_PROBES
 from thermal_ablation.iceball.probe_type import IceSize, ProbeType
 from thermal_ablation.iceball.settings import IceballSettings
+from thermal_ablation.scene.cases import CaseParts
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.iceball.probes import placed_lines, probe_from
 from thermal_ablation.scene.outputs import Outputs
@@ -102,13 +103,7 @@ def monitor_fingerprint(store: Store) -> str:
 
 
 def choose_baseline(store: Store, baseline: Any) -> None:
-    """Another case: what belonged to the last one is put aside with it, and what was chosen for this one returns."""
-    earlier = store.node("baseline")
-    if earlier is not None:
-        _copy_case(store, _aside(store, earlier))
-    if earlier is not None or store.answer or _aside(store, baseline).nodes("scans"):
-        _copy_case(_aside(store, baseline), store)
-    store.set_node("baseline", baseline)
+    CaseParts("baseline", CASE_NODES, CASE_SEGMENTS, ("shown", "shown_answer")).switch(store, baseline)
     store.set_nodes("scans", [scan for scan in store.nodes("scans") if scan != baseline])
 
 
@@ -118,16 +113,3 @@ def choose_scans(store: Store, scans: Sequence[Any], minutes: Sequence[float] | 
     store.set_nodes("scans", scans)
     for scan, value in zip(scans, () if minutes is None else minutes, strict=False):
         set_minutes(scan, value)
-
-
-def _aside(store: Store, baseline: Any) -> Store:
-    return Store(store.scene, f"{store.name}.{baseline and baseline.GetID()}")
-
-
-def _copy_case(source: Store, target: Store) -> None:
-    for role in CASE_NODES:
-        target.set_nodes(role, source.nodes(role))
-    for role in CASE_SEGMENTS:
-        target.set_segments(role, source.segments(role))
-    for key in ("answer", "answer_inputs", "shown", "shown_answer"):
-        target.set_value(key, source.value(key))

@@ -8,7 +8,7 @@ import slicer
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from thermal_ablation.errors import InputError
-from thermal_ablation.scene.outputs import Outputs
+from thermal_ablation.scene.outputs import CASE_REFERENCE, ROLE_ATTRIBUTE, Outputs
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import proxy_of
 
@@ -61,7 +61,7 @@ def visit_of(store: Store, node: Any) -> Any:
 
 def made_from(node: Any) -> Any:
     """The image that a segmentation was drawn on, or that one of this extension's results was computed from."""
-    source = node.GetNodeReference("ThermalAblation.Case")
+    source = node.GetNodeReference(CASE_REFERENCE)
     if source is None and node.IsA("vtkMRMLSegmentationNode"):
         source = node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
     shown = source and proxy_of(source)
@@ -138,7 +138,7 @@ def _ancestors(node: Any) -> list[Any]:
 
 
 def _is_member(node: Any) -> bool:
-    module, _, role = (node.GetAttribute("ThermalAblation.Role") or "").partition("/")
+    module, _, role = (node.GetAttribute(ROLE_ATTRIBUTE) or "").partition("/")
     is_display = module == MODULE and role not in _MEMBER_ROLES
     return any(map(node.IsA, _MEMBER_CLASSES)) and not node.GetHideFromEditors() and not is_display
 
