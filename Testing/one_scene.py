@@ -1,4 +1,4 @@
-"""Run inside desktop Slicer: one case through the modules with no file in between, then a second, saved and reopened."""
+"""Run inside desktop Slicer: one case through the modules with no file between, then a second, and reopening."""
 
 import tempfile
 

@@ -88,6 +88,8 @@ def measure_margin(tumor: Volume, zone: Volume) -> Margin:
     if (margins_mm[is_bound] < seen_mm[worst]).any() or unseen.any():
         doubts.append("The zone is cut off by the edge of its image near the tumour, so the margin there is unknown.")
     is_known = not doubts or seen_mm[worst] < 0
+    if not zone.grid.contains(points_ras).any():
+        doubts.append("The tumour lies wholly outside the zone's image. Check that the two are aligned.")
     if in_plane:
         doubts.append("Only one slice was given: the margin holds in that plane, and is unknown above and below it.")
     is_counted = not treated.is_cut or zone.grid.contains(uncovered_ras).all()

@@ -65,6 +65,12 @@ def show_as_overlay(
     add_legend(node, title)
 
 
+def dim_background(node: Any, volume: Volume) -> None:
+    """Mid-grey for the brightest tissue, so that colours and white text read on top of it."""
+    node.GetDisplayNode().SetAutoWindowLevel(False)
+    node.GetDisplayNode().SetWindowLevelMinMax(0, 1.8 * float(np.nanpercentile(volume.array, 99)))
+
+
 def style_segment(segment: Segment, *, fill: float = 0.0, opacity_3d: float = 0.3) -> None:
     """An outline in the slices, and a surface in 3D unless `opacity_3d` is 0."""
     display = segment.node.GetDisplayNode()

@@ -120,6 +120,8 @@ def assess_dose_map(
     settings, targets = settings or DoseSettings(), targets or Targets()
     model, allowed = settings.resolve(model), _allowed(targets.region, dose.grid)
     unknown = np.isnan(dose.array) | (dose.array < 0)
+    if unknown[allowed].all():
+        raise InputError(f"{dose.name} holds no dose where the lesion is looked for: only NaN or negative values.")
     zone = (dose.array >= model.threshold) & allowed
     is_noisy = zone.any() and looks_like_noise(dose.array, zone)
     if is_noisy and targets.region is None:

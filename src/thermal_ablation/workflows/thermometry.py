@@ -47,7 +47,7 @@ class ThermometryResult:
             uncertainty_c = float(np.nanmedian(self.uncertainty.array))
         return {
             "frames": len(self.temperature),
-            "peak_c": float(self.peak.array[self.hottest_index]),
+            "peak_c": float(self.peak.array[self.hottest_index]) if len(self.temperature) > 1 else None,
             "median_uncertainty_c": uncertainty_c,
             "drift_order": self.drift_order,
             "bridged_frames": self.bridged_frames,
@@ -62,6 +62,10 @@ class ThermometryResult:
             Number("Noise", values["median_uncertainty_c"], "°C", 2),
             Number("Frames", values["frames"], decimals=0),
         ]
+        if len(self.temperature) == 1:
+            return Answer(
+                "There is only one frame, so no temperature can be measured.", Status.UNCERTAIN, numbers, self.warnings
+            )
         if self.unknown_from_s is not None:
             headline = f"Temperature is unknown from {self.unknown_from_s:g} s on."
             return Answer(headline, Status.UNCERTAIN, numbers, self.warnings)
@@ -135,7 +139,7 @@ def compute_temperature(
         check_sign(peak_c - settings.baseline_c, np.fmin.reduce(temperature_c) - settings.baseline_c, uncertainty_c)
     warnings = thermometry_warnings(thermometer, magnitude is not None and len(magnitude) == len(phase))
     if len(phase) == 1:
-        warnings = ["There is only one frame, the baseline, so no change of temperature can be seen."]
+        warnings = ["The one frame is the baseline. A time series needs a fourth axis, also for a single slice."]
     if np.count_nonzero(peak_c - 3 * uncertainty_c > _BOILING_C) > 3:
         warnings.append("Some voxels read above boiling. Check the echo time, field and phase unit.")
     return ThermometryResult(

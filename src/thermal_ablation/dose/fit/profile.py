@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from thermal_ablation.dose.fit.cases import Patch
 from thermal_ablation.dose.fit.histories import HIGHEST_KJ_MOL, LOWEST_KJ_MOL, Histories
@@ -77,7 +77,7 @@ class BoundaryProfile:
         offsets_mm -= offsets_mm.mean(axis=0)
         along_mm = trend @ offsets_mm
         scatter_mm = np.linalg.norm(offsets_mm - np.outer(trend, along_mm), axis=0) / np.sqrt(count - 2)
-        limit = stats.t.ppf((1 + confidence) / 2, count - 2)
+        limit = special.stdtrit(count - 2, (1 + confidence) / 2)
         kept = np.abs(along_mm) <= limit * np.maximum(scatter_mm, _LEAST_SCATTER_MM)
         kept |= self.optimum().energy_kj_mol == ENERGIES_KJ_MOL
         first, last = np.flatnonzero(kept)[[0, -1]]

@@ -28,6 +28,7 @@ from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.store import Store
 from thermal_ablation.settings import Settings
 from thermal_ablation.workflows.live.events import Alarm
+from thermal_ablation.workflows.live.follower import View
 from thermal_ablation.workflows.live.session import LiveSession, LiveSettings
 from thermal_ablation.workflows.publish import write_results
 
@@ -45,9 +46,12 @@ class LiveKind:
 
 
 class LivePanel(Panel):
-    """`case` is the store of the module's first tab, which holds the anatomy and the method's settings."""
+    """`case` is the store of the module's first tab, which holds the anatomy and the method's settings.
 
-    def __init__(self, case: Store, kind: LiveKind) -> None:
+    `large_html` words the newest view and its time, for above the answer.
+    """
+
+    def __init__(self, case: Store, kind: LiveKind, large_html: Callable[[View, float], str] | None = None) -> None:
         super().__init__(Store(case.scene, f"{case.name}.Live"), "Start following")
         self._case, self._kind = case, kind
         self._settings_types: list[type[Settings]] = [LiveSettings, *kind.settings]
@@ -71,6 +75,9 @@ class LivePanel(Panel):
         )
         for group in self._settings_types:
             self.add_settings(group)
+        self._large_html, self._large = large_html, qt.QLabel()
+        self._large.wordWrap = True
+        self.widget.layout().insertWidget(0, self._large)
         self.running_row = qt.QWidget()
         qt.QHBoxLayout(self.running_row).setContentsMargins(0, 0, 0, 0)
         self.ui.detailsBox.layout().addWidget(self.running_row)
@@ -105,6 +112,12 @@ class LivePanel(Panel):
     def refresh_details(self) -> None:
         is_running = self.live is not None
         self.running_row.visible = is_running
+        # An answer without numbers is stale or in doubt, and then nothing else may look current either.
+        views = self.live.session.views if self.live and self.live.answer.numbers else []
+        self._large.text = (
+            self._large_html(views[0], self.live.session.time_s) if self.live and views and self._large_html else ""
+        )
+        self._large.visible = bool(self._large.text)
         for widget in (self.ui.startRow, self.ui.inputsBox, self.ui.mainButton, self.ui.advancedBox):
             widget.visible = not is_running
         self.ui.reportButton.hide()

@@ -34,5 +34,9 @@ def iceball_tab(case: Store) -> LivePanel:
 
 
 def microwave_tab(case: Store) -> LivePanel:
+    from thermal_ablation.gui.microwave.tiles import tiles_html
+    from thermal_ablation.scene.microwave.results import ShownSweep
+
     note = "The anatomy, antennas, regions and limits are those of the first tab."
-    return LivePanel(case, LiveKind(starts.microwave_start, starts.microwave_demo, [], {}, ("scikit-rf",), note))
+    kind = LiveKind(starts.microwave_start, starts.microwave_demo, [], {}, ("scikit-rf",), note)
+    return LivePanel(case, kind, lambda view, time_s: tiles_html(ShownSweep(1, 1, time_s, list(view.tiles))))

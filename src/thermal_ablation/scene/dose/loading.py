@@ -8,12 +8,13 @@ from typing import Any
 from thermal_ablation.io.phase_series import PhaseSeries, read_phase
 from thermal_ablation.report.slices import STRUCTURE_COLOR, TUMOR_COLOR
 from thermal_ablation.scene.cases import CaseParts
-from thermal_ablation.scene.display import style_segment
+from thermal_ablation.scene.display import dim_background, style_segment
 from thermal_ablation.scene.dose import inputs
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.segments import Segment
 from thermal_ablation.scene.store import Store
+from thermal_ablation.scene.volumes import proxy_of
 from thermal_ablation.thermometry import simulate
 from thermal_ablation.thermometry.settings import ThermometrySettings
 from thermal_ablation.workflows.assessment import MarginSettings
@@ -96,5 +97,7 @@ def _publish_plane(store: Store, plane: PhaseSeries) -> Any:
     header = {name: getattr(plane.settings, name) for name in ("te_ms", "field_t", "phase_unit")}
     source.SetAttribute(inputs.HEADER_ATTRIBUTE, json.dumps({**header, "warnings": plane.warnings}))
     if plane.magnitude is not None:
-        source.SetNodeReferenceID(inputs.MAGNITUDE_REFERENCE, outputs.sequence("magnitude", plane.magnitude).GetID())
+        magnitude = outputs.sequence("magnitude", plane.magnitude)
+        source.SetNodeReferenceID(inputs.MAGNITUDE_REFERENCE, magnitude.GetID())
+        dim_background(proxy_of(magnitude), plane.magnitude.frame(0))
     return source

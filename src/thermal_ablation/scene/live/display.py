@@ -19,7 +19,10 @@ def outline_meshes(views: Sequence[View]) -> list[list[Any]]:
 def publish_views(outputs: Outputs, views: Sequence[View], meshes: list[list[Any]]) -> None:
     for plane, (view, surfaces) in enumerate(zip(views, meshes, strict=True)):
         if view.background is not None:
-            outputs.volume(f"background {plane}", view.background)
+            is_first = outputs.find(f"background {plane}") is None
+            background = outputs.volume(f"background {plane}", view.background)
+            if is_first and view.overlay:
+                display.dim_background(background, view.background)
         if overlay := view.overlay:
             is_new = outputs.find(f"overlay {plane}") is None
             node = outputs.volume(f"overlay {plane}", overlay.volume)

@@ -20,6 +20,7 @@ class View:
     background: Volume | None
     overlay: slices.Overlay | None = None
     outlines: Sequence[slices.Outline] = ()
+    tiles: Sequence[Any] = ()  # Microwave monitoring's status for each region.
 
 
 class Follower(Protocol):
