@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from monai.metrics import compute_average_surface_distance, compute_hausdorff_distance
 from monai.metrics.utils import get_edge_surface_distance
 from timing import best_cpu_s
 
@@ -37,19 +38,30 @@ def monai_distances(a: Volume, b: Volume) -> list[float]:
     ]
 
 
+def monai_metrics(a: Volume, b: Volume) -> None:
+    """The same three figures, as MONAI's users get them."""
+    pair = [torch.from_numpy(mask.array)[None, None] for mask in (a, b)]
+    options = {"include_background": True, "spacing": a.grid.spacing_mm.tolist()}
+    compute_average_surface_distance(*pair, symmetric=True, **options)
+    for percentile in (None, 95):
+        compute_hausdorff_distance(*pair, percentile=percentile, **options)
+
+
 def race(spacing_mm: tuple[float, ...], radius_mm: float) -> None:
     grid = Grid.regular((200, 512, 512), spacing_mm)
     a, b = lumpy_ball(grid, radius_mm, 0), lumpy_ball(grid, radius_mm + 3, 2)
     monai_s, expected = best_cpu_s(lambda: monai_distances(a, b), 2)
+    usual_s = best_cpu_s(lambda: monai_metrics(a, b), 1)[0]
     voxel_s, found = best_cpu_s(lambda: compare(a, b, voxel_centers=True), 2)
     smooth_s, margin_s = best_cpu_s(lambda: compare(a, b), 2)[0], best_cpu_s(lambda: measure_margin(a, b), 2)[0]
     apart_mm = np.abs(
         np.subtract([found.mda_mm or 0, found.hausdorff_mm or 0, found.hausdorff95_mm or 0], expected)
     ).max()
-    print(
-        f"{spacing_mm} mm, radius {radius_mm} mm: MONAI {monai_s:.2f} s; voxel centres {monai_s / voxel_s:.1f}x "
-        f"(differs by {apart_mm:.1e} mm); smooth surfaces {monai_s / smooth_s:.1f}x; margin {margin_s:.2f} s"
-    )
+    print(f"{spacing_mm} mm, radius {radius_mm} mm: margin {margin_s:.2f} s; differs from MONAI by {apart_mm:.0e} mm")
+    for name, peer_s in (("three calls", usual_s), ("one pass", monai_s)):
+        print(
+            f"  MONAI's {name}, {peer_s:.2f} s: voxel centres {peer_s / voxel_s:.1f}x, smooth {peer_s / smooth_s:.1f}x"
+        )
 
 
 if __name__ == "__main__":

@@ -88,8 +88,7 @@ def _run(words: list[str]) -> None:
     from thermal_ablation.io.staging import staged_folder
     from thermal_ablation.workflows.publish import write_results
 
-    with staged_folder(arguments.out) as folder, _progress_bar() as bar:
-        progress = functools.partial(_tell_panel, arguments.progress_file) if arguments.progress_file else bar
+    with staged_folder(arguments.out) as folder, _progress(arguments.progress_file) as progress:
         report = command.run(arguments, folder, progress)
         write_results(folder, report)
     print(f"{report.answer}\nReport: {arguments.out / 'report.html'}")
@@ -118,7 +117,10 @@ def _tell_panel(path: Path, share: float, step: str) -> None:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress]:
+def _progress(panel_file: Path | None) -> Iterator[Progress]:
+    if panel_file:
+        yield functools.partial(_tell_panel, panel_file)
+        return
     from tqdm import tqdm
 
     # disable=None shows the bar on a terminal only.

@@ -20,7 +20,7 @@ from thermal_ablation.workflows.live.events import Events
 from thermal_ablation.workflows.live.follower import Breaches, View
 from thermal_ablation.workflows.microwave.files import write_monitoring
 from thermal_ablation.workflows.microwave.monitor import SweepMonitor, start_monitor
-from thermal_ablation.workflows.microwave.monitor_report import monitor_answer, monitor_report
+from thermal_ablation.workflows.microwave.monitor_report import monitor_answer, monitor_report, tiles
 
 
 def start_microwave(folder: Path, source: Path, settings: Sequence[Settings], setup: Setup) -> Journal:
@@ -80,9 +80,8 @@ class MicrowaveFollower:
         monitor = states[0]
         contrast = monitor.thermometer.contrast_image(monitor.steps[-1].reading)
         top = max(float(contrast.array.max()), 1e-9)
-        return monitor_answer(monitor), [
-            View(self._setup.anatomy, slices.Overlay(contrast.name, contrast, 0.1 * top, top))
-        ]
+        overlay = slices.Overlay(contrast.name, contrast, 0.1 * top, top)
+        return monitor_answer(monitor), [View(self._setup.anatomy, overlay, tiles=tiles(monitor, monitor.steps[-1]))]
 
     def finish(self, states: Sequence[SweepMonitor], folder: Path) -> Report:
         write_monitoring(folder, states[0])
