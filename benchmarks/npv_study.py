@@ -1,6 +1,6 @@
 """Leave-one-subject-out scores: on real ablations, and the paper's comparisons on a simulated cohort.
 
-    python benchmarks/npv_study.py real comparisons choices presets [--keep FOLDER]
+    python benchmarks/npv_study.py real comparisons choices presets margins [--keep FOLDER]
 
 `real` needs THERMAL_ABLATION_DATA. With --keep, finished folds are stored and not trained again.
 """
@@ -11,19 +11,24 @@ import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from thermal_ablation.io.npv.cohort import read_cohort
+from thermal_ablation.measure.margin import measure_margin
 from thermal_ablation.npv import PRESETS, TrainingSettings
+from thermal_ablation.npv.preparation import prepare_reference
 from thermal_ablation.npv.simulate import simulate_cohort
 from thermal_ablation.npv.statistics import compare_models
 from thermal_ablation.workflows.npv.cluster import ClusterSettings
 from thermal_ablation.workflows.npv.evaluate import evaluate
+from thermal_ablation.workflows.npv.predict import predict
+from thermal_ablation.workflows.npv.train import train
 
 SMALL = TrainingSettings(
     voxel_mm=2.0, patch_voxels=16, batch_size=2, epochs=5, final_epochs=5, steps_per_epoch=10, patience=3
 )
-# The paper's network and recipe, with its matrix and crop scaled by 0.4, for about the default's processor time.
+# The paper's network and recipe, with its matrix and crop scaled by 0.4, and 300 steps for its 15,000.
 SHORT_PAPER = replace(PRESETS["paper"], matrix_voxels=40, patch_voxels=32, epochs=60)
 PAPERS_CHOICES = {
     "cross-entropy alone": {"loss": "bce"},
@@ -74,12 +79,26 @@ def choices(keep):
 
 
 def presets(keep):
-    cases, recipes = simulate_cohort(12), {"default": TrainingSettings(), "paper, shortened": SHORT_PAPER}
+    cases, recipes = simulate_cohort(12), {"default, small": SMALL, "paper, shortened": SHORT_PAPER}
     show("presets", {name: run(cases, settings, keep).main for name, settings in recipes.items()})
 
 
+def margins(keep):
+    """Does the held-out boundary error cover the error of the margin, on cases that are new to the model?"""
+    model = train(simulate_cohort(12), SMALL, cluster=ClusterSettings(workers=0), checkpoints=keep).model
+    errors_mm = []
+    for case in simulate_cohort(50, seed=2):
+        zones = predict(case, model).npv, prepare_reference(case).npv
+        predicted_mm, true_mm = (measure_margin(case.tumor, zone).minimal_margin_mm for zone in zones)
+        if predicted_mm is not None and true_mm is not None:
+            errors_mm.append(predicted_mm - true_mm)
+    print(f"== margins\nBoundary error {model.boundary_error_mm:.2f} mm; {len(errors_mm)} of 50 margins are known")
+    print(f"Predicted minus true: mean {np.mean(errors_mm):.2f}, from {min(errors_mm):.2f} to {max(errors_mm):.2f} mm")
+    print(f"Overstated by more than the boundary error: {sum(each > model.boundary_error_mm for each in errors_mm)}")
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (real, comparisons, choices, presets)}
+    studies = {study.__name__: study for study in (real, comparisons, choices, presets, margins)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--keep", type=Path)

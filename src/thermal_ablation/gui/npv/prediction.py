@@ -84,7 +84,6 @@ class PredictionPanel(Panel):
         outputs.show_only_this_case()
         views.show_slices_and_3d()
         views.show_volumes(outputs.case, outputs.find("probability"), opacity=0.35)
-        predict.style_probability(outputs)  # Slicer draws a legend only if its volume was already in the view.
         npv = outputs.find_segment("npv", "npv")
         mask = npv and mask_from_segment(npv)
         if mask and (box := bounding_box(mask.array)):

@@ -13,6 +13,7 @@ from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.margin_display import publish_margin
 from thermal_ablation.scene.npv import inputs
 from thermal_ablation.scene.outputs import Outputs, is_edited
+from thermal_ablation.scene.registration.measure import ZONE_ERROR_TAG
 from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import volume_from_node
@@ -25,7 +26,6 @@ from thermal_ablation.workflows.npv.predict import (
     predict,
 )
 
-ERROR_TAG = "ThermalAblation.ErrorMm"
 _PROBABILITY_COLORS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 
@@ -49,13 +49,10 @@ def prediction_job(store: Store) -> Job:
     return Job(lambda progress: predict(case, read_model(path), settings, progress), publish)
 
 
-def style_probability(outputs: Outputs) -> None:
-    display.show_as_overlay(outputs, outputs.find("probability"), "NPV probability", 0.2, 1.0, _PROBABILITY_COLORS)
-
-
 def _publish(outputs: Outputs, prediction: Prediction) -> None:
-    outputs.volume("probability", prediction.probability).SetName(prediction.probability.name)
-    style_probability(outputs)
+    probability = outputs.volume("probability", prediction.probability)
+    probability.SetName(prediction.probability.name)
+    display.show_as_overlay(outputs, probability, "NPV probability", 0.2, 1.0, _PROBABILITY_COLORS)
     # Each has a node of its own, so that the prediction is never covered by what it is compared with.
     for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", DISAGREEMENT_COLOR), ("dose_lesion", DOSE_COLOR)):
         if mask := getattr(prediction, role):
@@ -66,7 +63,7 @@ def _publish(outputs: Outputs, prediction: Prediction) -> None:
             outputs.remove(role)
     npv = outputs.segment("npv", "Predicted NPV", "npv", prediction.npv, ZONE_COLOR)
     # Other tabs read this. The held-out error does not hold for a case that gives cause for doubt.
-    npv.vtk.SetTag(ERROR_TAG, str(math.inf if prediction.doubts else prediction.model.boundary_error_mm))
+    npv.vtk.SetTag(ZONE_ERROR_TAG, str(math.inf if prediction.doubts else prediction.model.boundary_error_mm))
     display.style_segment(npv, opacity_3d=0.2)
 
 
