@@ -1,9 +1,9 @@
 """CPU seconds of microwave monitoring on the neck phantom. Run it with OMP_NUM_THREADS=1."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
+from timing import best_cpu_s
 
 from thermal_ablation.microwave.datasets import PlannedSampler
 from thermal_ablation.microwave.model import Model, rms
@@ -16,9 +16,7 @@ from thermal_ablation.workflows.microwave.prepare import forecast
 
 
 def timed(label, work):
-    start = time.process_time()
-    result = work()
-    seconds = time.process_time() - start
+    seconds, result = best_cpu_s(work, repeats=1)
     print(f"{label}: {seconds:.2f} s", flush=True)
     return result, seconds
 

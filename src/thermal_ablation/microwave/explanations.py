@@ -72,7 +72,7 @@ def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -
         Cause(_with_any_phase(ports, ports * tilt), (0.3, 10)),
         Cause(_ANTENNA_MM * moves, (0.05, 10)),
         # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
-        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], tissues.broad_warming()) * gains),
+        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], tissues.broad_warming()) * gains, (0.25, 3)),
     ]
     motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))
     model_error = _model_error(sensitivity, frequencies, channels(baseline))
@@ -112,10 +112,10 @@ class _Tissues:
         return [
             self._by_segment(_ALL_TISSUES_C * each.sum(axis=0, keepdims=True)),
             self._by_segment(_EACH_TISSUE_C * each, (0.85, 5)),
-            self._by_cell(_SMOOTH_C * _bumps(self._points_mm), (0.05, 5)),
+            self._by_cell(_SMOOTH_C * _bumps(self._points_mm), (0.02, 5)),
             self._by_cell(_HALO_C * self._halos(), (0.1, 2)),
-            Cause(_with_any_phase(self._drifted[self._watched]), (0.05, 5)),
-            Cause(_with_any_phase(self._drifted[self._unwatched]), (0.05, 5)),
+            Cause(_with_any_phase(self._drifted[self._watched]), (0.02, 5)),
+            Cause(_with_any_phase(self._drifted[self._unwatched]), (0.02, 5)),
         ]
 
     def broad_warming(self) -> np.ndarray:
