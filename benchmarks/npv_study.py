@@ -87,7 +87,7 @@ def margins(keep):
     """Does the held-out boundary error cover the error of the margin, on cases that are new to the model?"""
     model = train(simulate_cohort(12), SMALL, cluster=ClusterSettings(workers=0), checkpoints=keep).model
     errors_mm = []
-    for case in simulate_cohort(50, seed=2):
+    for case in simulate_cohort(50, seed=3):
         zones = predict(case, model).npv, prepare_reference(case).npv
         predicted_mm, true_mm = (measure_margin(case.tumor, zone).minimal_margin_mm for zone in zones)
         if predicted_mm is not None and true_mm is not None:

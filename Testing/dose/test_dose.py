@@ -19,7 +19,7 @@ RISE_C = 30 * np.exp(-np.sum(GRID.points_ras() ** 2, axis=-1) / 60)
 
 
 def held_dose(model, temperature_c, seconds=60):
-    return float(model.dose_per_second(np.array([float(temperature_c)]))[0]) * seconds
+    return float(model.dose_in(seconds, np.array([float(temperature_c)]))[0])
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,9 @@ def test_a_margin_within_the_models_error_is_uncertain(prediction):
 
 
 def test_the_boundary_error_holds_for_nine_subjects_in_ten(training):
-    assert with_error(training.model, *range(1, 21)).boundary_error_mm == 18
+    assert with_error(training.model, *range(1, 21)).boundary_error_mm == pytest.approx(
+        18 + 3**0.5 / 2 * training.model.settings.voxel_mm
+    )
     assert with_error(training.model, 1.0, 2.0, None).boundary_error_mm == math.inf
 
 

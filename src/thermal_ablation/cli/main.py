@@ -63,6 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if error.name not in _OPTIONAL_MODULES:
             raise
         return _fail(f"This command needs {error.name}. Install this package again with its [all] extra.")
+    except BrokenPipeError:
+        return 1
     except KeyboardInterrupt:
         return _fail("Interrupted. Earlier results are unchanged.", 130)
     return 0

@@ -37,6 +37,7 @@ class DoseAccumulator:
         self._usual_interval_s: float | None = None
 
     def add(self, temperature_c: np.ndarray, time_s: float) -> None:
+        """The frame is not copied: leave it unchanged until the next has been added."""
         interval_s = 0.0 if self._previous_s is None else float(time_s - self._previous_s)
         is_second = self._previous_s is not None and self._usual_interval_s is None
         is_pause = interval_s > max(_PAUSE_INTERVALS * (self._usual_interval_s or np.inf), _SHORTEST_PAUSE_S)
@@ -45,29 +46,19 @@ class DoseAccumulator:
         elif interval_s:
             self._usual_interval_s = interval_s
         self._previous_s = time_s
-        flat_c = temperature_c.reshape(-1)
+        flat_c, before_c = temperature_c.reshape(-1), self._previous_c
         for start in range(0, flat_c.size, _CACHED_VOXELS):
             part = slice(start, start + _CACHED_VOXELS)
-            before_c = self._previous_c[part]
+            now_c = _readings(flat_c[part])
             if is_second:
-                self._gather(part, before_c, interval_s)
-            now_c = flat_c[part].astype(np.float32, copy=False)
-            if not (now_c.min() > _LOWEST_READING_C and now_c.max() < np.inf):
-                now_c = np.fmax(now_c, _LOWEST_READING_C)
-                now_c[now_c == np.inf] = _LOWEST_READING_C
-            self._gather(part, np.minimum(now_c, before_c) if is_pause else now_c, interval_s)
+                self._gather(part, _readings(before_c[part]), interval_s)
+            self._gather(part, np.minimum(now_c, _readings(before_c[part])) if is_pause else now_c, interval_s)
             np.maximum(self._peak_c[part], now_c, out=self._peak_c[part])
-            before_c[:] = now_c
+        self._previous_c = flat_c
 
     def _gather(self, part: slice, temperature_c: np.ndarray, interval_s: float) -> None:
-        for model, total in self._sums.items():
-            gained = model.dose_per_second(temperature_c)
-            gained *= interval_s
-            total[part] += gained
-
-    @property
-    def unknown_now(self) -> np.ndarray:
-        return (self._previous_c <= _LOWEST_READING_C).reshape(self.shape)
+        for model, total in self._sums.items() if interval_s else ():
+            total[part] += model.dose_in(interval_s, temperature_c)
 
     @property
     def peak_c(self) -> np.ndarray:
@@ -78,3 +69,13 @@ class DoseAccumulator:
         """In the model's unit; 0 where there never was a reading."""
         total = self._peak_c if model.kind == "peak" else self._sums[model]
         return (total * (self._peak_c > _LOWEST_READING_C)).reshape(self.shape)
+
+
+def _readings(temperature_c: np.ndarray) -> np.ndarray:
+    """In float32, with what is no reading at the lowest one, where every model's rate is negligible."""
+    readings_c = temperature_c.astype(np.float32, copy=False)
+    if readings_c.min() >= _LOWEST_READING_C and readings_c.max() < np.inf:
+        return readings_c
+    readings_c = np.fmax(readings_c, _LOWEST_READING_C)
+    readings_c[readings_c == np.inf] = _LOWEST_READING_C
+    return readings_c

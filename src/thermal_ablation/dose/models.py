@@ -11,8 +11,8 @@ GAS_CONSTANT = 8.314  # J/mol/K, as the paper rounds it: its parameters were fit
 ZERO_C_IN_K = 273.15
 REFERENCE_K = 316.5
 CEM_REFERENCE_C = 43.0
-# Rates are capped here, far above any threshold, so that float32 sums stay finite.
-_HIGHEST_LOG_RATE = 70.0
+# One frame's dose is capped here, far above any threshold, so that float32 sums stay finite.
+_HIGHEST_LOG_DOSE = 70.0
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,14 @@ class DoseModel:
     def unit(self) -> str:
         return {"cem43": "CEM43 (min)", "arrhenius": "Omega", "peak": "Peak temperature (°C)"}[self.kind]
 
-    def dose_per_second(self, temperature_c: np.ndarray) -> np.ndarray:
-        """For the two kinds that add up over time. Float32 temperatures give float32 rates."""
+    def dose_in(self, seconds: float, temperature_c: np.ndarray) -> np.ndarray:
+        """For the two kinds that add up over time. Float32 temperatures give float32 doses."""
         if self.kind == "cem43":
-            return cem43_per_second(temperature_c)
+            return _cem43_in(seconds, temperature_c)
         exponent = warmth(temperature_c)
         exponent *= self.activation_energy_kj_mol
-        exponent += self.log_reference_rate
-        return np.exp(np.clip(exponent, -np.inf, _HIGHEST_LOG_RATE, out=exponent), out=exponent)
+        exponent += self.log_reference_rate + math.log(seconds)
+        return np.exp(np.clip(exponent, -np.inf, _HIGHEST_LOG_DOSE, out=exponent), out=exponent)
 
     def damage_probability(self, omega: ArrayLike) -> np.ndarray:
         """Equation 6. It never reaches 0, so it means something only where tissue was heated."""
@@ -77,13 +77,17 @@ def cem43_per_second(temperature_c: ArrayLike) -> np.ndarray:
     >>> (60 * cem43_per_second([42.0, 45.0])).round(6).tolist()
     [0.25, 4.0]
     """
-    exponent = np.array(np.subtract(temperature_c, CEM_REFERENCE_C), ndmin=1, copy=None)
-    exponent += np.clip(exponent, -np.inf, 0)  # Several times as fast as np.minimum.
+    return _cem43_in(1, np.atleast_1d(temperature_c)).reshape(np.shape(temperature_c))
+
+
+def _cem43_in(seconds: float, temperature_c: np.ndarray) -> np.ndarray:
+    exponent = temperature_c - CEM_REFERENCE_C
+    exponent += exponent.clip(-np.inf, 0)  # Several times as fast as np.minimum.
     exponent *= math.log(2)
-    exponent -= math.log(60)
+    exponent += math.log(seconds / 60)
     # The lower cap keeps out subnormal numbers, which are slow.
-    np.clip(exponent, -_HIGHEST_LOG_RATE, _HIGHEST_LOG_RATE, out=exponent)
-    return np.exp(exponent, out=exponent).reshape(np.shape(temperature_c))
+    exponent.clip(-_HIGHEST_LOG_DOSE, _HIGHEST_LOG_DOSE, out=exponent)
+    return np.exp(exponent, out=exponent)
 
 
 def warmth(temperature_c: np.ndarray) -> np.ndarray:

@@ -57,14 +57,15 @@ class Model:
 
     @property
     def boundary_error_mm(self) -> float:
-        """The 95th-percentile surface distance that nine in ten held-out subjects stayed within.
+        """The 95th-percentile surface distance that nine in ten held-out subjects stayed within, plus half a voxel.
 
-        A margin is the worst point of a surface, so the mean distance would flatter it. A lesion that was missed or
-        invented has no distance, and counts as infinite.
+        A margin is the worst point of a surface, so the mean distance would flatter it, and the network smooths over
+        what is smaller than its voxel's diagonal. A lesion that was missed or invented counts as infinite.
         """
         scores = [subject.held_out for subject in self.subjects if subject.held_out.dice is not None]
         errors_mm = [math.inf if score.hausdorff95_mm is None else score.hausdorff95_mm for score in scores]
-        return float(np.percentile(errors_mm, 90, method="inverted_cdf")) if errors_mm else math.inf
+        held_out_mm = float(np.percentile(errors_mm, 90, method="inverted_cdf")) if errors_mm else math.inf
+        return held_out_mm + math.sqrt(3) / 2 * self.settings.voxel_mm
 
     @property
     def weaknesses(self) -> list[str]:
