@@ -159,16 +159,13 @@ def test_the_scale_is_never_guessed(scale):
         compute_temperature(replace(phase, frames=phase.frames * scale), None, SCANNED)
 
 
+@pytest.mark.parametrize("has_magnitude", [True, False])
 @pytest.mark.parametrize(("trial", "thermometer_c"), [(1, (-6.5, -9.8)), (2, (-9, -15))])
-def test_phantom_against_its_thermometer(trial, thermometer_c, outside_data, command, tmp_path):
+def test_phantom_against_its_thermometer(trial, thermometer_c, has_magnitude, outside_data, command, tmp_path):
     folder = outside_data("prf_philips_phantom")
     result = command(
-        *(
-            "thermometry",
-            folder / f"trial{trial}_phase.nii.gz",
-            "--magnitude",
-            folder / f"trial{trial}_magnitude.nii.gz",
-        ),
+        *("thermometry", folder / f"trial{trial}_phase.nii.gz"),
+        *(("--magnitude", folder / f"trial{trial}_magnitude.nii.gz") if has_magnitude else ()),
         *("--reference", folder / "reference.nii.gz", "--te-ms", 17, "--field-t", 3),
         *("--phase-unit", "mrad", "--phase-sign", "negative"),
     )

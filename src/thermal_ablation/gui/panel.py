@@ -15,6 +15,7 @@ from thermal_ablation.gui.answer_view import answer_html, error_html
 from thermal_ablation.gui.background import Runner, wait_for_threads
 from thermal_ablation.gui.dependencies import REPORTS, ensure_packages
 from thermal_ablation.gui.inputs import NodeInput, SegmentInput, SegmentsInput
+from thermal_ablation.gui.labels import fit_height
 from thermal_ablation.gui.setting_control import SettingControl
 from thermal_ablation.progress import Progress
 from thermal_ablation.report import DISCLAIMER, Report
@@ -173,6 +174,9 @@ class Panel:
         except InputError as error:
             self.error = str(error)
         self.ui.errorLabel.text, self.ui.errorLabel.visible = error_html(self.error), bool(self.error)
+        for label in self.widget.findChildren(qt.QLabel):
+            if label.wordWrap and label.visible:
+                fit_height(label)
 
     def cleanup(self) -> None:
         self._timer.stop()

@@ -57,10 +57,10 @@ def show_slices_and_3d() -> None:
         manager.setLayout(_LAYOUTS.SlicerLayoutFourUpView)
 
 
-def show_plot(chart: Any) -> None:
-    """Slices, the 3D view and a plot."""
+def show_plot(chart: Any, *, alone: bool = False) -> None:
+    """By default beside the slices and the 3D view."""
     if manager := slicer.app.layoutManager():
-        manager.setLayout(_LAYOUTS.SlicerLayoutConventionalPlotView)
+        manager.setLayout(_LAYOUTS.SlicerLayoutOneUpPlotView if alone else _LAYOUTS.SlicerLayoutConventionalPlotView)
         slicer.modules.plots.logic().ShowChartInLayout(chart)
 
 

@@ -23,7 +23,7 @@ def read_mask(path: Path | str) -> Volume:
         return _from_labels(read_volume(file), choice)
     stored = read_frames(file)
     if "Segment0_ID" in stored.header:
-        return _from_segments(stored, choice)
+        return pick_segment(stored, choice)
     return _from_labels(stored.only_frame(), choice)
 
 
@@ -35,7 +35,7 @@ def _from_labels(labels: Volume, choice: str | None) -> Volume:
     return labels.with_array(picked, f"{labels.name}#{choice}")
 
 
-def _from_segments(file: StoredFrames, choice: str | None) -> Volume:
+def pick_segment(file: StoredFrames, choice: str | None) -> Volume:
     header = file.header
     prefixes = [key.removesuffix("ID") for key in header if re.fullmatch(r"Segment\d+_ID", key)]
     names = {prefix: header.get(prefix + "Name", header[prefix + "ID"]) for prefix in prefixes}

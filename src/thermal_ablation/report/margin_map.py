@@ -38,14 +38,15 @@ def margin_map(margin: Margin, required_mm: float) -> Picture:
         # Thinning never drops an uncovered point.
         shown = (np.arange(len(classes)) % (len(classes) // _MOST_POINTS + 1) == 0) | (classes == 0)
         points_ras, classes = margin.surface.points_ras[shown], classes[shown]
-        # Each dot covers four times its share of the surface, in a picture that is about 150 points wide.
-        dot_area = 4 * margin.surface.areas_mm2.sum() / len(points_ras) * (150 / np.ptp(points_ras, axis=0).max()) ** 2
+        # Each dot covers three times its share of the surface, in a picture that is about 120 points wide.
+        dot_area = 3 * margin.surface.areas_mm2.sum() / len(points_ras) * (120 / np.ptp(points_ras, axis=0).max()) ** 2
         all_axes: Any = figure.subplots(1, len(_VIEWS))
         for axes, (title, (right, up)) in zip(all_axes, _VIEWS.items(), strict=True):
             order = np.argsort(points_ras @ np.cross(right, up))
             points, colors = points_ras[order], np.array(MARGIN_COLORS)[classes[order]]
             axes.scatter(points @ right, points @ up, c=colors, s=dot_area, linewidths=0)
             axes.set(title=title, aspect="equal")
+            axes.margins(0.12)
             axes.set_axis_off()
         keys = [all_axes[0].plot([], [], "o", color=color)[0] for color in MARGIN_COLORS]
         figure.legend(keys, margin_labels(required_mm), loc="outside lower center", ncols=4, frameon=False)

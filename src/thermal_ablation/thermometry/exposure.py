@@ -6,7 +6,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.thermometry.drift import Drift
 from thermal_ablation.thermometry.fast_change import restore_turns
 from thermal_ablation.thermometry.filters import smooth_adaptively, wiener_phase
-from thermal_ablation.thermometry.movement import Edges, rim_of, rim_was_lost
+from thermal_ablation.thermometry.movement import Edges, Rim
 from thermal_ablation.thermometry.phase import PhaseFrame, wrap
 from thermal_ablation.thermometry.settings import ThermometrySettings
 from thermal_ablation.thermometry.signal import Signal
@@ -47,7 +47,7 @@ class Exposure:
             None if order == "off" else Drift(self._weights, spacing_mm, reference, int(order) if order else None)
         )
         self._edges = None if first.magnitude is None else Edges(first.magnitude, self._signal.noise_sd)
-        self._rim = rim_of(self.known) if first.magnitude is None else None
+        self._rim = Rim(self.known) if first.magnitude is None else None
         self._nan_where_unknown = np.where(self.known, np.float32(0), np.float32(np.nan))
         self._sample = np.flatnonzero(self.known)[:: np.count_nonzero(self.known) // _SAMPLE_VOXELS + 1]
         self._phase_rad = self._filtered(first)
@@ -81,7 +81,7 @@ class Exposure:
     def has_moved(self, frame: PhaseFrame, change_rad: np.ndarray) -> bool:
         if self._edges and frame.magnitude is not None and self._edges.have_moved(frame.magnitude):
             return True
-        if self._rim is not None and rim_was_lost(self._rim, self._signal.still_readable(frame, change_rad)):
+        if self._rim is not None and self._rim.has_moved(self._signal.still_readable(frame, change_rad)):
             return True
         steps_rad = wrap(change_rad.flat[self._sample] - change_rad.flat[self._sample - 1])
         expected_rad = 2 * np.median(self._signal.phase_sd_rad.flat[self._sample])

@@ -7,6 +7,7 @@ _MOST_EDGES = 4000
 _FEWEST_EDGES = 20
 # Of an edge's contrast: what a shift of about half a pixel changes.
 _MOVED_SHARE = 0.2
+_MOVED_RIM_SHARE = 0.04
 
 
 class Edges:
@@ -37,12 +38,27 @@ class Edges:
         return bool(np.mean(change > _MOVED_SHARE * self._contrast + 3 * self._noise_sd) > 0.2)
 
 
-def rim_of(known: np.ndarray) -> np.ndarray:
-    """Flat indices of the layer just under the readable tissue's surface."""
-    inner = ndimage.minimum_filter(known, (1, 3, 3))
-    return np.flatnonzero(inner & ~ndimage.minimum_filter(inner, (1, 3, 3)))
+class Rim:
+    """The layer just under the readable tissue's surface, for when there are no magnitude images.
 
+    Weak signal flickers all round it. Movement loses it on one side, where tissue gives way to air.
+    """
 
-def rim_was_lost(rim: np.ndarray, readable: np.ndarray) -> bool:
-    """Without magnitude images, movement shows only where tissue has given way to air."""
-    return len(rim) >= _FEWEST_EDGES and bool(np.mean(~readable.flat[rim]) > 0.05)
+    def __init__(self, known: np.ndarray) -> None:
+        inner = ndimage.minimum_filter(known, (1, 3, 3))
+        self._voxels = np.flatnonzero(inner & ~ndimage.minimum_filter(inner, (1, 3, 3)))
+        inward = np.array(
+            [
+                ndimage.gaussian_filter(known.astype(np.float32), (0, 2, 2), order).flat[self._voxels]
+                for order in ((0, 1, 0), (0, 0, 1))
+            ]
+        )
+        self._inward = inward / (np.hypot(*inward) + 1e-9)
+
+    def lost_on_one_side(self, readable: np.ndarray) -> float:
+        """As a share of the whole rim."""
+        lost = ~readable.flat[self._voxels]
+        return float(np.hypot(*self._inward[:, lost].sum(axis=1))) / max(len(lost), 10 * _FEWEST_EDGES)
+
+    def has_moved(self, readable: np.ndarray) -> bool:
+        return self.lost_on_one_side(readable) > _MOVED_RIM_SHARE

@@ -84,7 +84,7 @@ class FitPanel(Panel):
         return lambda progress: job.compute(progress).report
 
     def show_result(self) -> None:
-        views.show_plot(fitting.fit_outputs(self.store).find("profile"))
+        views.show_plot(fitting.fit_outputs(self.store).find("profile"), alone=True)
 
     def refresh_details(self) -> None:
         listed = [

@@ -6,6 +6,7 @@ import qt
 import slicer
 
 from thermal_ablation.gui.answer_view import without_flags
+from thermal_ablation.gui.labels import fit_height
 from thermal_ablation.report import Status
 from thermal_ablation.workflows.live.events import Alarm
 
@@ -43,6 +44,7 @@ class AlarmBar:
         more = len(alarms) - len(self.shown)
         self.label.text = "\n".join([*lines, *([f"and {more} more"] if more else [])])
         self._dock.visible = bool(alarms) and slicer.util.mainWindow() is not None
+        fit_height(self.label)
 
     def cleanup(self) -> None:
         self._dock.deleteLater()

@@ -7,7 +7,7 @@ import numpy as np
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.io.itk_file import read_frames
-from thermal_ablation.io.masks import _from_segments
+from thermal_ablation.io.masks import pick_segment
 from thermal_ablation.microwave.setup import MAX_SEGMENTS
 from thermal_ablation.microwave.slicing import cropped
 
@@ -17,7 +17,7 @@ def read_segments(path: Path) -> list[Volume]:
     stored = read_frames(path)
     names = [stored.header[key] for at in range(len(stored.header)) if (key := f"Segment{at}_Name") in stored.header]
     if names:
-        return [cropped(_from_segments(stored, name)) for name in names]
+        return [cropped(pick_segment(stored, name)) for name in names]
     image = stored.only_frame()
     labels = np.unique(image.array[image.array != 0])
     if len(labels) > MAX_SEGMENTS or not ((labels > 0) & (labels % 1 == 0)).all():
