@@ -1,6 +1,5 @@
 """Live following: the delay from a frame's last file to its results, and whether a long run slows or grows."""
 
-import resource
 import sys
 import tempfile
 import time
@@ -22,6 +21,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "Testing"))
 from dicom_files import write_export
 
 
+def resident_mb() -> float:
+    """On Linux."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+
+
 def delay_s(session: LiveSession, count: int) -> tuple[float, float]:
     """By the clock, and in CPU time, polling as `watch` does."""
     started_s = time.perf_counter(), time.process_time()
@@ -36,6 +40,7 @@ def thermometry(folder: Path, shape: tuple[int, int, int], frame_count: int) -> 
     """The simulated frames run forwards and backwards, for as long as is asked."""
     case = simulate_laser(shape=shape, frame_count=16)
     (folder / "in").mkdir()
+    before_mb = resident_mb()
     session = LiveSession(
         start_thermometry(folder / "out", folder / "in", [], Targets(case.tumor, [case.structure])).folder
     )
@@ -47,11 +52,11 @@ def thermometry(folder: Path, shape: tuple[int, int, int], frame_count: int) -> 
         )
         write_export(folder / "in", phase, magnitude, start_s=3.0 * index, AcquisitionNumber=index + 1)
         delays_s.append(delay_s(session, index + 1 if index else 0))
-        memory_mb.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        memory_mb.append(resident_mb() - before_mb)
     early, late = np.median(delays_s[10:40], axis=0), np.median(delays_s[-30:], axis=0)
     print(
         f"{shape}, {frame_count} frames: at first {early[0]:.2f} s ({early[1]:.3f} CPU), at last {late[0]:.2f} s "
-        f"({late[1]:.3f} CPU); peak memory {memory_mb[39]:.0f} MB, then {memory_mb[-1]:.0f} MB"
+        f"({late[1]:.3f} CPU); memory added {memory_mb[39]:.0f} MB, then {memory_mb[-1]:.0f} MB"
     )
 
 

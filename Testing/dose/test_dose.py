@@ -119,3 +119,8 @@ def test_real_dose_maps(animal, dice, outside_data):
     assert compare(zone, read_mask(folder / "npv.nrrd")).dice == pytest.approx(dice, abs=6e-4)
     with pytest.raises(InputError, match="--region"):
         assess_dose_map(dose)
+
+
+def test_a_dose_map_takes_only_cem43_models():
+    with pytest.raises(InputError, match="--model"):
+        assess_dose_map(Volume(RISE_C, GRID), DoseSettings("henriques"))

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -236,3 +237,18 @@ def test_the_watch_command_ends_on_a_signal_and_resumes(case, source, tmp_path, 
     assert "Resume" in refusal("watch", "thermometry", source)
     assert command("watch", "resume", "--exit-when-idle-s", 0.2)["items"] == 26
     assert np.array_equal(read_volume(tmp_path / "out/dose.nii.gz").array, dose_afterwards(source))
+
+
+def test_one_plane_that_stops_is_stale_too(case, source, tmp_path):
+    quarter_turn = np.eye(4)[[1, 0, 2, 3]] * [[-1], [1], [1], [1]]
+    write_export(
+        source,
+        *(replace(each, grid=each.grid.moved(quarter_turn)) for each in (case.phase, case.magnitude)),
+        frames=range(3),
+    )
+    write_export(source, case.phase, case.magnitude, frames=range(3))
+    session = catch_up(heat_session(tmp_path, source, LiveSettings(stale_after_s=0.5)))
+    assert len(session.views) == 2
+    time.sleep(0.5)
+    write_export(source, case.phase, case.magnitude, frames=[3])
+    assert catch_up(session).answer.headline.startswith("No new data")

@@ -116,9 +116,13 @@ def assess_dose_map(
     *,
     model: DoseModel | None = None,
 ) -> DoseResult:
-    """The lesion in another program's dose map. NaN is unknown; infinity is above any threshold."""
+    """The lesion in another program's CEM43 map. NaN is unknown; infinity is above any threshold."""
     settings, targets = settings or DoseSettings(), targets or Targets()
     model, allowed = settings.resolve(model), _allowed(targets.region, dose.grid)
+    if model.kind != "cem43":
+        raise InputError(
+            f"A dose map holds CEM43, and {model.label} needs the temperatures. Choose a CEM43 model (--model)."
+        )
     unknown = np.isnan(dose.array) | (dose.array < 0)
     if unknown[allowed].all():
         raise InputError(f"{dose.name} holds no dose where the lesion is looked for: only NaN or negative values.")

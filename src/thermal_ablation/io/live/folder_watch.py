@@ -8,7 +8,7 @@ _SETTLED_S = 0.05
 # A copy may reserve a file's size and fill it later, so a file is still watched for a while after it was read.
 _WATCHED_S = 30.0
 _MOST_WATCHED = 500
-_LARGE_FOLDER = 2000
+_MANY_FILES = 2000
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 
 
@@ -19,6 +19,7 @@ class FolderWatch:
         self._ignored = str(ignored.resolve()) if ignored else None
         self._listed: dict[str, set[str]] = {str(folder.resolve()): set()}
         self._listings: dict[str, tuple[tuple[int, int] | None, float]] = {}
+        self._name_count = 0
         self._root = next(iter(self._listed))
         self._waiting: dict[str, tuple[tuple[int, int], float]] = {}
         self._watched: dict[str, tuple[tuple[int, int], float]] = {}
@@ -60,9 +61,9 @@ class FolderWatch:
         self._unfinished[str(path)] = self._watched.pop(str(path))[0]
 
     def _needs_listing(self, folder: str) -> bool:
-        """A large folder is slow to list, so that waits for its time to change, or a second: times can be coarse."""
+        """Many files are slow to list, so wait for a folder's time to change, or a second: times are coarse."""
         state, (before, listed_s) = _state(folder), self._listings.get(folder, (None, 0.0))
-        if len(self._listed[folder]) > _LARGE_FOLDER and state == before and time.monotonic() - listed_s < 1:
+        if self._name_count > _MANY_FILES and state == before and time.monotonic() - listed_s < 1:
             return False
         self._listings[folder] = state, time.monotonic()
         return True
@@ -73,12 +74,14 @@ class FolderWatch:
             try:
                 if not self._needs_listing(folder):
                     continue
-                names = set(os.listdir(folder)) - self._listed[folder]  # noqa: PTH208, since Path objects cost 10 times more.
+                # Plain names, since Path objects cost ten times as much.
+                names = [name for name in os.listdir(folder) if name not in self._listed[folder]]  # noqa: PTH208
             except OSError:
                 if folder == self._root:
                     raise
                 continue
-            self._listed[folder] |= names
+            self._listed[folder].update(names)
+            self._name_count += len(names)
             for path in (Path(folder, name) for name in names if not name.startswith(".")):
                 if not path.is_dir():
                     found += [] if path.suffix.lower() in _UNFINISHED_SUFFIXES else [str(path)]

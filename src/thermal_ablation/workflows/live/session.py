@@ -58,7 +58,6 @@ class LiveSession:
         self._measured = Answer("Waiting for data.", Status.UNCERTAIN)
         self._needs_grouping = self._was_stale = False
         self._replay_started_s: float | None = None
-        self._last_item_s = time.monotonic()
         self.views: list[View] = []
         self.time_s = 0.0
         self.is_stopped = False
@@ -85,7 +84,7 @@ class LiveSession:
         if self.is_stopped:
             doubts = [_OTHER_PATIENT]
         elif self._is_stale():
-            doubts.insert(0, f"No new data for {time.monotonic() - self._last_item_s:.0f} s.")
+            doubts.insert(0, f"No new data for {self._quiet_s:.0f} s.")
         elif any(
             len(self._due(items)) > len(line.keys) + 1
             for line, items in zip(self._timelines, self._channels, strict=False)
@@ -197,7 +196,7 @@ class LiveSession:
             self._problem("loading", None)
             for name, message in breaches.items():
                 self.events.alarm(name, message, item.time_s)
-            has_changed, self.time_s, self._last_item_s = True, item.time_s, time.monotonic()
+            has_changed, self.time_s = True, item.time_s
 
     def _due(self, items: list[Item]) -> list[Item]:
         if not self.settings.replay_speed or not items:
@@ -206,15 +205,18 @@ class LiveSession:
         until_s = items[0].time_s + (time.monotonic() - self._replay_started_s) * self.settings.replay_speed
         return [item for item in items if item.time_s <= until_s]
 
+    @property
+    def _quiet_s(self) -> float:
+        """Of the plane that has waited longest: one may stop while the others go on."""
+        return time.monotonic() - min(timeline.advanced_at_s for timeline in self._timelines)
+
     def _is_stale(self) -> bool:
         if self.settings.replay_speed or not self.item_count:
             return False
         newest = max(self._channels, key=len)[-3:]
         intervals_s = [after.time_s - before.time_s for before, after in itertools.pairwise(newest)]
         usual_s = min(intervals_s, default=self._follower.usual_interval_s)
-        return time.monotonic() - self._last_item_s > (
-            self.settings.stale_after_s or max(2.5 * usual_s, _LEAST_STALE_S)
-        )
+        return self._quiet_s > (self.settings.stale_after_s or max(2.5 * usual_s, _LEAST_STALE_S))
 
     def _problem(self, name: str, message: str | None) -> None:
         if message is None:

@@ -1,5 +1,6 @@
 """One stream of items, processed in order, even when an earlier one turns up late."""
 
+import time
 from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ class Timeline:
         self._follower = follower
         self.state: Any = None
         self.breaches: Breaches = {}
+        self.advanced_at_s = time.monotonic()
         self.keys: list[Hashable] = []
         self._checkpoints: deque[tuple[int, Any, Breaches]] = deque(maxlen=2)
 
@@ -42,6 +44,7 @@ class Timeline:
         except InputError as error:
             self.breaches = {**before, "refused": f"The data at {item.time_s:g} s cannot be used. {error}"}
         self.keys.append(item.key)
+        self.advanced_at_s = time.monotonic()
         if len(self.keys) % _CHECKPOINT_EVERY == 0 and self.state is not None:
             self._checkpoints.append((len(self.keys), self._follower.copy(self.state), self.breaches))
         return {name: message for name, message in self.breaches.items() if name not in before}
