@@ -13,8 +13,8 @@ from thermal_ablation.measure.shape import Shape
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.images import vtk_matrix
 from thermal_ablation.scene.outputs import Outputs
-from thermal_ablation.scene.segments import Segment, mask_from_segment, write_segment
-from thermal_ablation.scene.volumes import series_from_node, volume_from_node
+from thermal_ablation.scene.segments import Segment, all_segments, mask_from_segment, write_segment
+from thermal_ablation.scene.volumes import series_from_node, volume_from_node, write_volume_node
 
 GRID = centered_grid((3, 1, 1), 40, np.random.default_rng(0))
 SHIFT_RAS = (5, -3, 2)
@@ -106,3 +106,13 @@ def test_a_second_run_keeps_an_edit_and_another_case(scene):
     publish(cases[0], 7)
     for segment, radius_mm in ((own, 7), (Segment.named(own.node, "Zone (edited)"), 9), (other, 4)):
         assert compare(mask_from_segment(segment), ball(GRID, radius_mm)).dice == 1
+
+
+def test_an_imported_label_map_keeps_its_images_edge(scene):
+    labels, imported = (
+        scene.AddNewNodeByClass(name) for name in ("vtkMRMLLabelMapVolumeNode", "vtkMRMLSegmentationNode")
+    )
+    write_volume_node(labels, ball(GRID, 8, GRID.to_ras([13, 20, 20])))
+    labels.CreateDefaultDisplayNodes()
+    assert slicer.vtkSlicerSegmentationsModuleLogic.ImportLabelmapToSegmentationNode(labels, imported)
+    assert Shape(mask_from_segment(all_segments(scene)[0])).is_cut

@@ -1,4 +1,4 @@
-"""Volumes as SimpleITK images, and back."""
+"""Volumes as SimpleITK images."""
 
 import numpy as np
 import SimpleITK as sitk
@@ -37,8 +37,3 @@ def image_on(array: np.ndarray, grid: Grid) -> sitk.Image:
 
 def to_itk(volume: Volume) -> sitk.Image:
     return image_on(volume.array, volume.grid)
-
-
-def from_itk(image: sitk.Image, name: str = "image") -> Volume:
-    grid = grid_of(image)
-    return Volume(sitk.GetArrayFromImage(image).reshape(grid.shape), grid, name)

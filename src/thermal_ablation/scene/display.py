@@ -15,7 +15,7 @@ from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.segments import Segment, rgb
 
 HEAT_COLORS = ("#3b0f70", "#8c2981", "#de4968", "#fe9f6d", "#fcfdbf")
-LINE_COLORS = ("#56b4e9", "#3ddc84", "#f0e442", "#ffffff", "#cc79a7", "#e69f00")
+LINE_COLORS = ("#5b7cff", "#3ddc84", "#f0e442", "#ffffff", "#cc79a7", "#e69f00")
 LEGEND_LEFT, LEGEND_RIGHT = (0.02, 0.9), (0.97, 0.6)
 
 

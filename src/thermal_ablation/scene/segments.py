@@ -54,7 +54,7 @@ def all_segments(scene: Any) -> list[Segment]:
 def mask_from_segment(segment: Segment) -> Volume:
     """The segment alone, where the views show it, on the whole grid that it was drawn on."""
     drawn = _drawn(segment)
-    whole = _reference_grid(segment.node)
+    whole = _reference_grid(segment.node) or _grid_of_matching_volume(segment)
     if drawn is None:
         whole = whole or Grid.regular((1, 1, 1))
         return in_world(Volume(np.zeros(whole.shape, bool), whole, segment.name), segment.node)
@@ -89,6 +89,16 @@ def _reference_grid(node: Any) -> Grid | None:
     return grid_of_extent(image, matrix_from(image.GetImageToWorldMatrix))
 
 
+def _grid_of_matching_volume(segment: Segment) -> Grid | None:
+    """An imported label map leaves no reference geometry, but its voxels keep the indices of the image they lay on."""
+    ijk_to_ras = matrix_from(segment.vtk.GetRepresentation(LABELMAP).GetImageToWorldMatrix)
+    for node in segment.node.GetScene().GetNodes():
+        image = node.GetImageData() if node.IsA("vtkMRMLVolumeNode") else None
+        if image and np.allclose(matrix_from(node.GetIJKToRASMatrix), ijk_to_ras, atol=1e-3):
+            return grid_of_extent(image, ijk_to_ras)
+    return None
+
+
 def segment_checksum(segment: Segment) -> str:
     """Of the voxels alone. It survives saving, which may crop a segment or move it to another layer."""
     drawn = _drawn(segment)
@@ -106,9 +116,11 @@ def write_segment(node: Any, id: str, mask: Volume, color: str, *, whole: Grid |
         _REFERENCE_GEOMETRY,
         slicer.vtkSegmentationConverter.SerializeImageGeometry(vtk_matrix(whole.ijk_to_ras), geometry),
     )
-    box = bounding_box(mask.array) or (slice(0, 0),) * 3
-    labelmap = oriented_image(mask.crop(box))
-    start = np.rint(whole.to_index(mask.grid.crop(box).to_ras([0, 0, 0]))).astype(int)[::-1]
+    box = bounding_box(mask.array)
+    # Slicer's filters log errors for a labelmap with no voxels, or only one.
+    kept = mask.crop(box) if box else Volume(np.zeros((2, 2, 2), bool), whole.crop((slice(0, 2),) * 3))
+    labelmap = oriented_image(kept)
+    start = np.rint(whole.to_index(kept.grid.to_ras([0, 0, 0]))).astype(int)[::-1]
     labelmap.SetImageToWorldMatrix(vtk_matrix(whole.ijk_to_ras))
     labelmap.SetExtent(np.stack([start, start + labelmap.GetDimensions() - 1], axis=1).ravel().tolist())
     if segmentation.GetSegment(id) is None:

@@ -127,9 +127,9 @@ class DosePanel(Panel):
         outputs, sequence = inputs.outputs_of(self.store), temperature_sequence(self.store)
         outputs.show_only_this_case()
         self._show_plot("temperature plot")
-        overlay = sequence and proxy_of(sequence)
+        overlay = (sequence and proxy_of(sequence)) or outputs.find("dose 0")
         self._background = measure.background_of(self.store)
-        views.show_volumes(self._background or overlay or self.store.node("source"), overlay)
+        views.show_volumes(self._background or overlay, overlay)
         lesion = outputs.find_segment("lesion", "lesion")
         zone = lesion and mask_from_segment(lesion)
         if zone and (box := bounding_box(zone.array)):
@@ -161,6 +161,8 @@ class DosePanel(Panel):
     def _show_plot(self, role: str) -> None:
         if chart := inputs.outputs_of(self.store).find(role):
             views.show_plot(chart)
+        else:
+            views.show_slices_and_3d()  # The plot in view would be another case's.
 
     def _place_point(self) -> None:
         if self.store.node("points") is None:

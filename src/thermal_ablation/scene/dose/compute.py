@@ -95,6 +95,9 @@ def _publish(outputs: Outputs, result: DoseResult) -> None:
     for index, each in enumerate((lesion, *result.others)):
         name = f"Dose, {each.model.label}"
         outputs.volume(f"dose {index}", each.dose.with_array(each.dose.array, name)).SetName(name)
+        if result.peak is None:
+            lethal = each.model.threshold
+            display.show_as_overlay(outputs, outputs.find("dose 0"), "CEM43", lethal / 24, 2 * lethal)
         if index:
             zone = each.zone.with_array(each.zone.array, each.model.label)
             outputs.segment("models", "Lesions of other models", f"model {index}", zone, display.LINE_COLORS[index])

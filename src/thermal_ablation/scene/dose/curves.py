@@ -43,7 +43,9 @@ def publish_curves(store: Store, result: DoseResult) -> None:
     gathered, rows = DoseAccumulator((len(table.columns) - 1,), [model]), []
     for time_s, *temperatures_c in table.rows:
         gathered.add(np.array(temperatures_c), time_s)
-        rows.append([time_s, *np.maximum(gathered.dose(model), 1e-3).tolist()])
+        rows.append(
+            [time_s, *np.where(np.isnan(temperatures_c), np.nan, np.maximum(gathered.dose(model), 1e-3)).tolist()]
+        )
     publish_plot(
         outputs, "dose plot", Table("Dose curves", table.columns, rows), model.unit, logarithmic=model.kind != "peak"
     )

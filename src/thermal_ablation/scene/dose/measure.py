@@ -12,6 +12,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.progress import Progress
 from thermal_ablation.report import Report, Table
 from thermal_ablation.report.curves import curve_picture
+from thermal_ablation.report.slices import ZONE_COLOR
 from thermal_ablation.scene import display
 from thermal_ablation.scene.dose import inputs
 from thermal_ablation.scene.dose.curves import publish_curves, temperature_table
@@ -109,7 +110,9 @@ def publish_isodose(outputs: Outputs, lines: list[Isodose]) -> None:
     joined.Update()
     colors = [display.LINE_COLORS[index % len(display.LINE_COLORS)] for index in range(len(lines))]
     classes, labels = np.repeat(range(len(lines)), counts), [line.label for line in lines]
-    model = display.publish_classed_model(outputs, "isodose", "Isodose", joined.GetOutput(), classes, colors, labels)
+    model = display.publish_classed_model(
+        outputs, "isodose", "Isodose", joined.GetOutput(), classes, [*colors, ZONE_COLOR], [*labels, "Lesion"]
+    )
     model.GetDisplayNode().SetOpacity(0.08)
     model.GetDisplayNode().SetVisibility2D(True)
     display.add_legend(model, "Isodose", by_name=True, position=display.LEGEND_LEFT)
