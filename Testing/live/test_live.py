@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -149,6 +150,10 @@ def test_untidy_sweeps_equal_the_analysis_afterwards(source, tmp_path, command):
     session.finish(tmp_path)
     assert session.item_count == afterwards["sweeps"]
     assert (tmp_path / "status.csv").read_bytes() == (tmp_path / "out/status.csv").read_bytes()
+
+    last = max(source.glob("sweep*[0-9].s12p"))
+    (source / "sweep_99.s12p").write_text(re.sub(r"time_s = [\d.]+", "time_s = 9999", last.read_text()))
+    assert "frozen" in [alarm.name for alarm in catch_up(session).events.alarms]
 
 
 def test_alarms_stay_until_acknowledged_and_survive_a_resume(case, source, tmp_path):

@@ -54,14 +54,19 @@ class MicrowaveFollower:
         items = []
         for count, key in enumerate(later, start=1):
             time_s = (key[1] or 0) - start_s if is_timed else count * self._settings.sweep_s
-            items.append(Item((key, time_s, *first), time_s, functools.partial(tuple, (first, baselines, once[key]))))
+            is_repeat = count > 1 and key[0] == later[count - 2][0]
+            items.append(
+                Item((key, time_s, *first), time_s, functools.partial(tuple, (first, baselines, once[key], is_repeat)))
+            )
         return [items] if items else []
 
     def advance(self, state: SweepMonitor | None, item: Item, content: Any) -> tuple[SweepMonitor, Breaches]:
-        baseline_key, baselines, sweep = content
+        baseline_key, baselines, sweep, is_repeat = content
         if self._calibrated is None or self._calibrated[0] != baseline_key:
             self._calibrated = baseline_key, start_monitor(self._setup, baselines, self._settings)
         monitor, breaches = state or self.copy(self._calibrated[1]), {}
+        if is_repeat:
+            breaches["frozen"] = "This sweep equals the last one exactly. The analyser may have stopped measuring."
         for now in monitor.add(sweep.values, item.time_s).regions:
             if now.status in (Heat.HOT, Heat.UNRELIABLE):
                 kind = "limit" if now.status is Heat.HOT else "spoiled"

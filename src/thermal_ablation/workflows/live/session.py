@@ -90,6 +90,8 @@ class LiveSession:
             for line, items in zip(self._timelines, self._channels, strict=False)
         ):
             doubts.append("Catching up with the data.")
+        if self.settings.replay_speed:
+            warnings.insert(0, "This is a replay. It does not show the present, and has no alarm for missing data.")
         if not doubts:
             return replace(self._measured, warnings=warnings)
         last = [f"Last result, at {self.time_s:g} s: {self._measured.headline}"] if self.views else []
