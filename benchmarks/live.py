@@ -1,5 +1,6 @@
 """Live following: the delay from a frame's last file to its results, and whether a long run slows or grows."""
 
+import argparse
 import sys
 import tempfile
 import time
@@ -71,12 +72,15 @@ def ice(folder: Path) -> None:
     print("An ice scan: {:.2f} s ({:.2f} CPU)".format(*np.median(delays_s, axis=0)))
 
 
+RUNS = {
+    "frame": lambda folder: thermometry(folder, (16, 256, 256), 40),
+    "long": lambda folder: thermometry(folder, (16, 64, 64), 3600),
+    "ice": ice,
+}
+
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as first,
-        tempfile.TemporaryDirectory() as second,
-        tempfile.TemporaryDirectory() as third,
-    ):
-        thermometry(Path(first), (16, 256, 256), 40)
-        thermometry(Path(third), (16, 64, 64), 3600)
-        ice(Path(second))
+    # One run to a process, so that none reuses memory that another has freed.
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", choices=RUNS)
+    with tempfile.TemporaryDirectory() as scratch:
+        RUNS[parser.parse_args().run](Path(scratch))
