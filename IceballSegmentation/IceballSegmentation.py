@@ -117,11 +117,7 @@ class IceballSegmentationTest(ModuleTest):
         headline = panel.store.answer.headline
 
         with tempfile.TemporaryDirectory() as folder:
-            self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
-            slicer.mrmlScene.Clear()
-            self.assertIsNone(panel.store.answer)
-            slicer.util.loadScene(f"{folder}/case.mrb")
-            self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+            self.save_and_reopen(panel, folder)
             panel.export_report(Path(folder) / "report.html")
             self.wait_until(lambda: not panel.runner.is_busy)
             self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))

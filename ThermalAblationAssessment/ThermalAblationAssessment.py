@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout the engine is in ../src; once installed, it is beside this file.
@@ -112,11 +111,7 @@ class ThermalAblationAssessmentTest(ModuleTest):
         headline = panel.store.answer.headline
 
         with tempfile.TemporaryDirectory() as folder:
-            self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
-            slicer.mrmlScene.Clear()
-            self.assertIsNone(panel.store.answer)
-            slicer.util.loadScene(f"{folder}/case.mrb")
-            self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+            self.save_and_reopen(panel, folder)
             widget.logic.exportReport(f"{folder}/report.html")
             self.assertIn(headline, (Path(folder) / "report.html").read_text("utf-8"))
 

@@ -26,8 +26,7 @@ def enclosed_unknown(zone: Volume, unknown: np.ndarray) -> np.ndarray:
     grown = ndimage.distance_transform_edt(~inside, spacing_mm) <= radius_mm
     closed = ndimage.distance_transform_edt(grown, spacing_mm) > radius_mm
     in_plane = ndimage.generate_binary_structure(3, 1)
-    thin_axes = [axis for axis, size in enumerate(zone.grid.shape) if size == 1]
-    np.moveaxis(in_plane, thin_axes[0] if thin_axes else int(np.argmax(spacing_mm.round(3))), 0)[[0, 2]] = False
+    np.moveaxis(in_plane, zone.grid.slice_axis, 0)[[0, 2]] = False
     filled = ndimage.binary_fill_holes(closed | inside, in_plane)
     enclosed[box] = filled[tuple(slice(pad, size - pad) for (pad, _), size in zip(pads, filled.shape, strict=True))]
     return enclosed & unknown & ~zone.array

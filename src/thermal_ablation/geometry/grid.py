@@ -91,6 +91,11 @@ class Grid:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     @property
+    def slice_axis(self) -> int:
+        """The axis across the slices: the one of a single slice, or else the thickest."""
+        return self.shape.index(1) if 1 in self.shape else int(np.argmax(self.spacing_mm.round(3)))
+
+    @property
     def voxel_ml(self) -> float:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 

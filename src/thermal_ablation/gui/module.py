@@ -84,3 +84,11 @@ class ModuleTest(ScriptedLoadableModuleTest):
         button.click()
         self.wait_until(lambda: not panel.runner.is_busy)
         self.assertEqual(panel.error, "")
+
+    def save_and_reopen(self, panel: "Panel", folder: str) -> None:
+        """The answer must go when the scene closes, and come back current."""
+        self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
+        slicer.mrmlScene.Clear()
+        self.assertIsNone(panel.store.answer)
+        slicer.util.loadScene(f"{folder}/case.mrb")
+        self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))

@@ -121,7 +121,7 @@ def _probabilities(figure: "Figure", fits: Sequence[BoundaryFit]) -> None:
 
 def _isodose_lines(figure: "Figure", fits: Sequence[BoundaryFit], patch: Patch) -> None:
     shape = patch.grid.shape
-    across = shape.index(1) if 1 in shape else int(np.argmax(patch.grid.spacing_mm.round(3)))
+    across = patch.grid.slice_axis
     areas = np.moveaxis(patch.labels["outer"].inside.reshape(shape), across, 0).sum(axis=(1, 2))
     row_mm, column_mm = np.delete(patch.grid.spacing_mm, across)
 

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 from vtkmodules.util import numpy_support
 from vtkmodules.vtkCommonDataModel import vtkImageData
-from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkPolyDataNormals
+from vtkmodules.vtkFiltersCore import vtkAppendPolyData, vtkFlyingEdges3D, vtkPolyDataNormals
 
 from thermal_ablation.geometry import Volume, bounding_box
 from thermal_ablation.scene.images import fill_image
@@ -106,6 +106,14 @@ def surface_mesh(field: Volume, level: float) -> Any:
     normals.SetFlipNormals(bool(np.linalg.det(near.grid.ijk_to_ras) < 0))
     normals.Update()
     return normals.GetOutput()
+
+
+def joined_mesh(meshes: Sequence[Any]) -> Any:
+    joined = vtkAppendPolyData()
+    for mesh in meshes:
+        joined.AddInputData(mesh)
+    joined.Update()
+    return joined.GetOutput()
 
 
 def add_point_values(mesh: Any, name: str, values: np.ndarray) -> None:

@@ -40,7 +40,7 @@ class Thermometer:
         self.warnings: list[str] = []
         self.unknown_from_s: float | None = None
         # Filters and drift work within slices, whichever axis of the array runs across them.
-        self._slice_axis = grid.shape.index(1) if 1 in grid.shape else int(np.argmax(grid.spacing_mm.round(3)))
+        self._slice_axis = grid.slice_axis
         self._reference, self._fat = (
             None if mask is None else self._slices_first(resample(mask, grid).array) for mask in (reference, fat)
         )

@@ -95,7 +95,7 @@ def _label_plane(case: FitCase, plane: Series, outer_pixels: int) -> Patch:
         return np.zeros_like(readable) if mask is None else resample(mask, grid).array.ravel()
 
     kernel = np.full(3, 2 * outer_pixels + 1)
-    kernel[grid.shape.index(1) if 1 in plane.grid.shape else np.argmax(grid.spacing_mm.round(3))] = 1
+    kernel[plane.grid.slice_axis] = 1
     labelled = ndimage.maximum_filter(lesion, kernel).ravel()
     readable &= ~flat(case.excluded)
     # Where tumour enhanced before as well, the ring may be residual tumour and not damage.

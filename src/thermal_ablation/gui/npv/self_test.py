@@ -4,8 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import slicer
-
 from thermal_ablation.gui.module import ModuleTest
 from thermal_ablation.npv import TrainingSettings
 from thermal_ablation.workflows.assessment import MarginSettings
@@ -26,11 +24,7 @@ def check_npv(test: ModuleTest) -> None:
     panel.store.set_settings(MarginSettings(required_margin_mm=20))
     test.wait_until(lambda: "Surface with 20 mm" in panel.ui.answerLabel.text)
     with tempfile.TemporaryDirectory() as folder:
-        test.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
-        slicer.mrmlScene.Clear()
-        test.assertIsNone(panel.store.answer)
-        slicer.util.loadScene(f"{folder}/case.mrb")
-        test.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+        test.save_and_reopen(panel, folder)
         panel.export_report(Path(folder) / "report.html")
         test.wait_until(lambda: not panel.runner.is_busy)
         test.assertIn("Folds disagree", (Path(folder) / "report.html").read_text("utf-8"))

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkFiltersCore import vtkAppendPolyData
 
 from thermal_ablation.dose.models import DoseModel
 from thermal_ablation.errors import InputError
@@ -104,14 +103,10 @@ def publish_isodose(outputs: Outputs, lines: list[Isodose]) -> None:
     if not any(counts):
         outputs.remove("isodose")
         return
-    joined = vtkAppendPolyData()
-    for mesh in meshes:
-        joined.AddInputData(mesh)
-    joined.Update()
     colors = [display.LINE_COLORS[index % len(display.LINE_COLORS)] for index in range(len(lines))]
     classes, labels = np.repeat(range(len(lines)), counts), [line.label for line in lines]
     model = display.publish_classed_model(
-        outputs, "isodose", "Isodose", joined.GetOutput(), classes, [*colors, ZONE_COLOR], [*labels, "Lesion"]
+        outputs, "isodose", "Isodose", display.joined_mesh(meshes), classes, [*colors, ZONE_COLOR], [*labels, "Lesion"]
     )
     model.GetDisplayNode().SetOpacity(0.08)
     model.GetDisplayNode().SetVisibility2D(True)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkFiltersCore import vtkAppendPolyData
 from vtkmodules.vtkFiltersSources import vtkLineSource
 
 from thermal_ablation.iceball.settings import IceballSettings
@@ -129,13 +128,9 @@ def _tumor_outputs(store: Store, index: int) -> Outputs:
 
 def _model(outputs: Outputs, role: str, name: str, meshes: Sequence[Any], color: str, opacity: float) -> Any:
     """Publishes the meshes as one model, and gives its display node."""
-    joined = vtkAppendPolyData()
-    for mesh in meshes or [vtkLineSource().GetOutput()]:
-        joined.AddInputData(mesh)
-    joined.Update()
     model = outputs.node(role, "vtkMRMLModelNode", name)
     model.SetName(name)
-    model.SetAndObservePolyData(joined.GetOutput())
+    model.SetAndObservePolyData(display.joined_mesh(meshes or [vtkLineSource().GetOutput()]))
     model.SetSelectable(False)
     shown = model.GetDisplayNode()
     shown.SetColor(*rgb(color))

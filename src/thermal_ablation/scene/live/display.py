@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkFiltersCore import vtkAppendPolyData
 
 from thermal_ablation.scene import display
 from thermal_ablation.scene.outputs import Outputs
@@ -30,15 +29,11 @@ def publish_views(outputs: Outputs, views: Sequence[View], meshes: list[list[Any
                 display.show_as_overlay(outputs, node, overlay.label, overlay.low, overlay.high)
         if not surfaces:
             continue
-        joined = vtkAppendPolyData()
-        for surface in surfaces:
-            joined.AddInputData(surface)
-        joined.Update()
         classes = np.repeat(range(len(surfaces)), [surface.GetNumberOfPoints() for surface in surfaces])
         colors, labels = zip(*((outline.color, outline.label) for outline in view.outlines), strict=True)
         is_new = outputs.find(f"outlines {plane}") is None
         model = display.publish_classed_model(
-            outputs, f"outlines {plane}", "Live outlines", joined.GetOutput(), classes, colors, labels
+            outputs, f"outlines {plane}", "Live outlines", display.joined_mesh(surfaces), classes, colors, labels
         )
         if is_new:
             shown = model.GetDisplayNode()

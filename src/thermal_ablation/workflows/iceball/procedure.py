@@ -13,10 +13,11 @@ from thermal_ablation.io.images import write_volume
 from thermal_ablation.io.table import write_table
 from thermal_ablation.progress import Progress, no_progress
 from thermal_ablation.report import Answer, Report, Status, Table
+from thermal_ablation.report.content import WORST_FIRST
 from thermal_ablation.report.iceball import course_picture, ice_picture
 from thermal_ablation.report.margin_map import margin_map
 from thermal_ablation.workflows.iceball.monitor import IceballMonitor, ScanResult
-from thermal_ablation.workflows.iceball.verdict import WORST_FIRST, leaves_slab
+from thermal_ablation.workflows.iceball.verdict import leaves_slab
 
 _THAWED_SHARE = 0.9
 

@@ -10,8 +10,7 @@ from thermal_ablation.iceball.coverage import Coverage
 from thermal_ablation.measure.agreement import volume_ml
 from thermal_ablation.measure.margin import Clearance, measure_clearance
 from thermal_ablation.report import Answer, Number, Status
-
-WORST_FIRST = (Status.BAD, Status.UNCERTAIN, Status.GOOD, Status.INFO)
+from thermal_ablation.report.content import WORST_FIRST
 
 
 class Finding(NamedTuple):
