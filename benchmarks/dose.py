@@ -1,6 +1,7 @@
 """Thermometry and dose: accuracy on simulated laser cases, and speed."""
 
 import tracemalloc
+from typing import Any
 
 import numpy as np
 from timing import best_cpu_s
@@ -18,17 +19,18 @@ from thermal_ablation.workflows.thermometry import compute_temperature
 CEM43 = MODELS["cem43"]
 
 
-def accuracy(title: str, noise_filter: str = "adaptive", moved_frames: tuple[int, ...] = ()) -> None:
-    errors_c, scores = [], []
+def accuracy(title: str, noise_filter: str = "adaptive", **simulated: Any) -> None:
+    errors_c, scores, doubted = [], [], 0
     for seed in range(100, 110):
-        case = simulate.simulate_laser(seed, moved_frames=moved_frames)
+        case = simulate.simulate_laser(seed, **simulated)
         settings = ThermometrySettings(te_ms=simulate.TE_MS, field_t=simulate.FIELD_T, noise_filter=noise_filter)
         measured, truth = compute_temperature(case.phase, case.magnitude, settings).temperature, case.true_temperature
         errors_c.append(np.sqrt(np.nanmean((measured.frames - truth.frames)[truth.frames > 39] ** 2)))
         scores.append(compare(compute_dose(measured).lesion.zone, compute_dose(truth).lesion.zone).dice or 0)
+        doubted += bool(measured.doubt)
     print(
         f"{title}: rms {np.mean(errors_c):.2f} °C (worst {max(errors_c):.2f}), Dice {np.mean(scores):.3f} "
-        f"(worst {min(scores):.3f})"
+        f"(worst {min(scores):.3f}); {doubted} called uncertain"
     )
 
 
@@ -75,3 +77,5 @@ if __name__ == "__main__":
     accuracy("The paper's filter", "wiener")
     accuracy("No filter", "off")
     accuracy("One frame moved 2 mm", moved_frames=(15,))
+    for size in (64, 48, 32, 24):
+        accuracy(f"One slice, {size} mm wide", shape=(1, size, size))

@@ -8,7 +8,7 @@ from scipy import signal
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Grid, Series, Volume
 from thermal_ablation.io.masks import read_mask
-from thermal_ablation.io.series import read_series
+from thermal_ablation.io.series import read_series, write_series
 from thermal_ablation.measure.agreement import compare
 from thermal_ablation.report import Status
 from thermal_ablation.thermometry import simulate
@@ -186,3 +186,21 @@ def test_more_than_half_a_turn_between_frames():
     assert (
         np.nanmax(np.abs(measured(sparse).temperature.frames - sparse.true_temperature.frames)[:, case.tumor.array]) < 6
     )
+
+
+def test_heating_that_fills_a_small_image_is_kept_and_doubted(command, tmp_path):
+    case = simulate.simulate_laser(1, shape=(1, 24, 24))
+    result = measured(case)
+    assert rms_where_heated(result, case) < 3.5  # The uncorrected drift. Fitted to warm tissue, it would be 7.
+    assert result.answer.status == Status.UNCERTAIN
+    write_series(tmp_path / "temperature.nii.gz", result.temperature)
+    later = command("dose", tmp_path / "temperature.nii.gz")
+    assert later["status"] == "uncertain"
+    assert "cannot be told from drift" in later["answer"]
+
+
+@pytest.mark.parametrize(("is_jump", "status"), [(False, Status.UNCERTAIN), (True, Status.INFO)])
+def test_a_fast_change_of_the_whole_image_is_doubted_unless_it_is_one_jump(is_jump, status):
+    case = laser()
+    added_c = 15.0 * (np.arange(30) > 9) if is_jump else np.linspace(0, 30, 30)
+    assert measured(case, added_c[:, None, None, None] / SCANNED.celsius_per_radian).answer.status == status

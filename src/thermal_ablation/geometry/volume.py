@@ -29,12 +29,16 @@ class Volume:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Images of one place through time. `times_s` is None where the source does not record them."""
+    """Images of one place through time. `times_s` is None where the source does not record them.
+
+    `doubt` says why the values cannot be relied on. Whatever is computed from them repeats it.
+    """
 
     frames: np.ndarray
     grid: Grid
     times_s: np.ndarray | None = None
     name: str = "series"
+    doubt: str = ""
 
     def __post_init__(self) -> None:
         if self.frames.shape[1:] != self.grid.shape:

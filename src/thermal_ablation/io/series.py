@@ -1,6 +1,7 @@
 """Time series of images: 4D NIfTI or NRRD, and Slicer sequences, with real frame times in a JSON file beside them."""
 
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -25,16 +26,16 @@ def sidecar_of(path: Path) -> Path:
 def read_series(path: Path | str) -> Series:
     path = Path(path)
     stored = read_frames(path)
-    times_s = _sidecar_times_s(sidecar_of(path))
-    if times_s is not None and len(times_s) != len(stored.frames):
-        raise InputError(
-            f"{sidecar_of(path)} has {len(times_s)} frame times, but {path.name} {len(stored.frames)} frames."
-        )
-    return Series(stored.frames, stored.grid, _header_times_s(stored) if times_s is None else times_s, path.name)
-
-
-def _sidecar_times_s(sidecar: Path) -> np.ndarray | None:
+    sidecar = sidecar_of(path)
     values = read_json(sidecar) if sidecar.is_file() else {}
+    times_s = _sidecar_times_s(values, sidecar)
+    if times_s is not None and len(times_s) != len(stored.frames):
+        raise InputError(f"{sidecar} has {len(times_s)} frame times, but {path.name} {len(stored.frames)} frames.")
+    times_s = _header_times_s(stored) if times_s is None else times_s
+    return Series(stored.frames, stored.grid, times_s, path.name, str(values.get("doubt") or ""))
+
+
+def _sidecar_times_s(values: dict[str, Any], sidecar: Path) -> np.ndarray | None:
     if "frame_times_s" not in values:
         return None
     if "format" in values:
@@ -78,7 +79,7 @@ def write_series(path: Path | str, series: Series) -> None:
     image.SetDirection(axes.ravel().tolist())
     write_image(path, image)
     if times_s is not None:
-        write_json(sidecar_of(path), {**stamp("frame-times", 1), "frame_times_s": times_s})
+        write_json(sidecar_of(path), {**stamp("frame-times", 1), "frame_times_s": times_s, "doubt": series.doubt})
 
 
 def write_sequence(path: Path, series: Series) -> None:

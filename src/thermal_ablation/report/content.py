@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +56,11 @@ class Answer:
     status: Status = Status.INFO
     numbers: Sequence[Number] = ()
     warnings: Sequence[str] = ()
+
+    def doubted(self, doubt: str) -> "Answer":
+        """With `doubt`, if any, said first. Good news becomes uncertain; bad news stays bad."""
+        status = Status.BAD if self.status == Status.BAD else Status.UNCERTAIN
+        return replace(self, headline=f"{doubt} {self.headline}", status=status) if doubt else self
 
     def __str__(self) -> str:
         numbers = [f"  {number.label}: {number.text}" for number in self.numbers]

@@ -20,6 +20,8 @@ from thermal_ablation.scene.images import (
     vtk_matrix,
 )
 
+_DOUBT_ATTRIBUTE = "ThermalAblation.Doubt"
+
 
 def volume_from_node(node: Any) -> Volume:
     """A copy of a scalar volume node, where the views show it."""
@@ -74,7 +76,8 @@ def series_from_node(node: Any) -> Series:
         raise InputError(f"The frames of {node.GetName()} lie on different grids. Give each plane its own sequence.")
     if proxy is not None:
         frames = [in_world(frame, proxy) for frame in frames]
-    return Series(np.stack([frame.array for frame in frames]), frames[0].grid, _times_s(node), node.GetName())
+    doubt = node.GetAttribute(_DOUBT_ATTRIBUTE) or ""
+    return Series(np.stack([frame.array for frame in frames]), frames[0].grid, _times_s(node), node.GetName(), doubt)
 
 
 def histories_at(sequence: Any, points_ras: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -100,6 +103,7 @@ def _times_s(sequence: Any) -> np.ndarray | None:
 def write_sequence_node(sequence: Any, series: Series) -> None:
     modifying = sequence.StartModify()
     sequence.RemoveAllDataNodes()
+    sequence.SetAttribute(_DOUBT_ATTRIBUTE, series.doubt or None)
     sequence.SetIndexName("frame" if series.times_s is None else "time")
     sequence.SetIndexUnit("" if series.times_s is None else "s")
     for index, time_s in enumerate(range(len(series)) if series.times_s is None else series.times_s):

@@ -15,7 +15,13 @@ _HEATED_C = 2.0
 _LEAST_SCATTER_C = 0.03
 # Heat has spread this far beyond where it shows.
 _HEATED_REACH_MM = 10.0
+_SURELY_WARM_REACH_MM = 3.0
 _PLAIN_MISFIT_C = 0.25
+# A magnet's drift bends over its bore, not over centimetres: 5 °C at 100 mm from the centre is 0.001 °C/mm².
+_SUSPECT_BEND_C_PER_MM2 = 0.01
+_IMPOSSIBLE_BEND_C_PER_MM2 = 0.05
+# The dome's height is about what the hot spot loses. Past the second, no correction at all is likely to be nearer.
+_DOUBTED_DOME_C, _HELD_DOME_C = 1.5, 3.0
 
 
 class _Fit(NamedTuple):
@@ -47,7 +53,10 @@ def _membership(size: int) -> np.ndarray:
 
 
 class Drift:
-    """Follows the drift of apparent temperature, from a drawn `reference` or from tissue that stays unheated."""
+    """Follows the drift of apparent temperature, from a drawn `reference` or from tissue that stays unheated.
+
+    `size_c` is its median over the tissue. `meets_heat` says that no tissue was left unheated to follow it by.
+    """
 
     def __init__(
         self, weights: np.ndarray, spacing_mm: np.ndarray, reference: np.ndarray | None, order: int | None
@@ -55,13 +64,15 @@ class Drift:
         self._axes = [np.linspace(-1, 1, size, dtype=np.float32) for size in weights.shape]
         self._reference, self._asked_order = reference, order
         self.order = 0
-        self._coefficients = np.zeros((3, 3, 3))
+        self.size_c = self._largest_step_c = 0.0
+        self._coefficients = self._before_heat = np.zeros((3, 3, 3))
         self.reweigh(weights)
         self._tissue_terms = self._terms(self.tissue)
         self._source_terms = self._tissue_terms if reference is None else self._terms(self._source)
         self._block_mm = spacing_mm * weights.shape / self.tissue.filled.shape
         self._heated = np.zeros_like(self.tissue.filled)
         self._near_heat = self._heated
+        self._is_crowded = self._is_held = self.meets_heat = False
 
     def reweigh(self, weights: np.ndarray) -> None:
         """Call when voxels have become unknown."""
@@ -72,21 +83,21 @@ class Drift:
 
     def follow(self, apparent_c: np.ndarray) -> np.ndarray:
         """The drift in `apparent_c`, the uncorrected change since the baseline, at every voxel."""
-        self._coefficients, self.order, residual_c, _ = self._fit(apparent_c, self._coefficients)
-        newly_heated = (np.abs(residual_c) > _HEATED_C) & ~self._heated
-        if self._reference is None and newly_heated.any():
-            self._heated = self._heated | newly_heated
-            apart_mm = ndimage.distance_transform_edt(~self._heated, self._block_mm)
-            # In a small image, the farthest third has to do.
-            self._near_heat = apart_mm < min(_HEATED_REACH_MM, np.percentile(apart_mm[self.tissue.filled], 67))
+        before_c = self.size_c
+        if not self._is_held:
+            self._coefficients, self.order, residual_c, _ = self._fit(apparent_c, self._coefficients)
+            if self._reference is None:
+                self._note_heat(residual_c)
+        self.size_c = float(np.median(self._tissue_terms[self.tissue.filled] @ self._coefficients.ravel()))
+        self._largest_step_c = max(self._largest_step_c, abs(self.size_c - before_c))
         depth, rows, columns = (np.vander(axis, 3, increasing=True) for axis in self._axes)
         planes = np.tensordot(depth, self._coefficients, 1).astype(np.float32)
         return rows @ planes @ columns.T
 
     @property
-    def size_c(self) -> float:
-        """The median drift over the tissue."""
-        return float(np.median(self._tissue_terms[self.tissue.filled] @ self._coefficients.ravel()))
+    def gradual_c(self) -> float:
+        """The drift's size without its largest step, which may be the scanner tuning itself."""
+        return abs(self.size_c) - self._largest_step_c
 
     def unexplained_c(self, change_c: np.ndarray) -> float:
         """How much of one frame's change, over a quarter or more of the unheated tissue, is not drift."""
@@ -98,6 +109,27 @@ class Drift:
             return 0.0  # A shift of the field would have shown in the reference too.
         coefficients = self._fit(change_c, np.zeros((3, 3, 3))).coefficients
         return float(np.percentile(np.abs(tissue_c - self._tissue_terms @ coefficients.ravel())[unheated], 75))
+
+    def _note_heat(self, residual_c: np.ndarray) -> None:
+        newly_heated = (np.abs(residual_c) > _HEATED_C) & ~self._heated
+        if newly_heated.any():
+            self._heated = self._heated | newly_heated
+            apart_mm = ndimage.distance_transform_edt(~self._heated, self._block_mm)
+            # In a small image, the farthest third has to do.
+            reach_mm = min(_HEATED_REACH_MM, np.percentile(apart_mm[self.tissue.filled], 67))
+            self._near_heat, self._is_crowded = apart_mm < reach_mm, reach_mm < _HEATED_REACH_MM
+            self.meets_heat |= bool(reach_mm < _SURELY_WARM_REACH_MM)
+        # If even that third is warm, the foot of the hot spot shows as a dome in the fit.
+        domes_c = -self._coefficients[0, [2, 0], [0, 2]]
+        bend_c_per_mm2 = 8 * (domes_c / (self._block_mm * self._heated.shape)[1:] ** 2).sum()
+        is_under_spot = self._is_crowded and residual_c[self._heated].sum() * bend_c_per_mm2 > 0
+        most_c_per_mm2 = _SUSPECT_BEND_C_PER_MM2 if is_under_spot else _IMPOSSIBLE_BEND_C_PER_MM2
+        dome_c = abs(float(domes_c.mean())) if abs(bend_c_per_mm2) > most_c_per_mm2 else 0.0
+        self.meets_heat |= dome_c > _DOUBTED_DOME_C
+        if dome_c > _HELD_DOME_C:
+            self._is_held, self._coefficients = True, self._before_heat
+        elif not self._heated.any() and abs(bend_c_per_mm2) < _SUSPECT_BEND_C_PER_MM2:
+            self._before_heat = self._coefficients
 
     def _terms(self, blocks: Blocks) -> np.ndarray:
         """Every product of powers 0 to 2 of the blocks' three coordinates."""

@@ -13,8 +13,8 @@ def check_sign(highest_rise_c: np.ndarray, lowest_rise_c: np.ndarray, uncertaint
     warming_c, cooling_c = (_extreme(change_c - 4 * uncertainty_c) for change_c in (highest_rise_c, -lowest_rise_c))
     if cooling_c > max(_CLEAR_CHANGE_C, 1.5 * warming_c):
         raise InputError(
-            f"With the usual phase sign, the tissue cools by {cooling_c:.0f} °C or more. If it was heated, give "
-            "--phase-sign positive; if it really cooled, give --phase-sign negative."
+            f"With the usual phase sign, the tissue cools by {cooling_c:.0f} °C or more. If it was heated, set the "
+            "phase sign (--phase-sign) to positive; if it really cooled, to negative."
         )
 
 

@@ -14,6 +14,13 @@ from thermal_ablation.thermometry.settings import ThermometrySettings
 
 _FIELD_SHIFT_C = 2.0
 _ALWAYS_BRIDGED_FRAMES = 3
+# A change of the whole image that is both this fast and this large is more likely heat than drift.
+_FASTEST_DRIFT_C_PER_S = 2 / 60
+_LARGE_DRIFT_C = 10.0
+_HEAT_AS_DRIFT = (
+    "Heating fills the image and cannot be told from drift, so temperatures are uncertain. "
+    "Use a larger image, or give an unheated region (--reference)."
+)
 
 Quality = Literal["measured", "bridged", "unknown"]
 
@@ -31,6 +38,7 @@ class Thermometer:
     """Give it each frame in turn, then call `finish`. Together they return one temperature frame for each.
 
     A spoiled frame comes back later, once the next sound one shows how to bridge it.
+    `doubt`, once set, says why no temperature can be relied on.
     """
 
     def __init__(
@@ -39,6 +47,7 @@ class Thermometer:
         self.grid, self.settings = grid, settings
         self.warnings: list[str] = []
         self.unknown_from_s: float | None = None
+        self.doubt = ""
         # Filters and drift work within slices, whichever axis of the array runs across them.
         self._slice_axis = grid.slice_axis
         self._reference, self._fat = (
@@ -46,6 +55,7 @@ class Thermometer:
         )
         self._spacing_mm = np.append(grid.spacing_mm[self._slice_axis], np.delete(grid.spacing_mm, self._slice_axis))
         self._count = 0
+        self._baseline_s = 0.0
         self._baseline: PhaseFrame | None = None
         self._exposure: Exposure | None = None
         self._held: list[tuple[PhaseFrame, str]] = []
@@ -105,6 +115,7 @@ class Thermometer:
         if not self._exposure.sees_movement:
             self.warnings.append("The magnitude image has no edges, so movement would go unnoticed.")
         self._last, self._baseline = TemperatureFrame(baseline.time_s, self._exposure.baseline_c), None
+        self._baseline_s = baseline.time_s
         return [self._last]
 
     def _follow(self, frame: PhaseFrame) -> list[TemperatureFrame]:
@@ -156,6 +167,10 @@ class Thermometer:
             )
         self._held, self._last = [], after
         self._last_step = change_rad, after.time_s - before.time_s
+        if (drift := self._exposure.drift) and self._reference is None:
+            likely_c = max(_LARGE_DRIFT_C, _FASTEST_DRIFT_C_PER_S * (after.time_s - self._baseline_s))
+            if drift.meets_heat or drift.gradual_c > likely_c:
+                self.doubt = _HEAT_AS_DRIFT
         return [*ready, after]
 
     def _hold(self, frame: PhaseFrame, cause: str) -> list[TemperatureFrame]:

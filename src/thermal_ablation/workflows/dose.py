@@ -100,7 +100,7 @@ def compute_dose(
     for index, frame_c in enumerate(temperature.frames):
         progress(index / len(temperature), "Dose")
         tracker.add(frame_c, times_s[index])
-    lesion = tracker.lesion(targets.region)
+    lesion = dataclasses.replace(tracker.lesion(targets.region), doubt=temperature.doubt)
     if frame_s is None and np.allclose(np.diff(times_s), 1):
         lesion.warnings.append("The frame time is 1 s, which many programs write when they do not know it. Check it.")
     others = [tracker.lesion(targets.region, other) for other in compare_with]

@@ -42,6 +42,7 @@ class Lesion:
     unknown: Volume
     unknown_from_s: float | None
     warnings: list[str]
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class DoseResult:
             headline = f"Temperature is unknown from {lost_s:g} s on, so the final lesion is too."
             numbers = [dataclasses.replace(number, value=None) for number in answer.numbers]
             return Answer(headline, Status.UNCERTAIN, numbers, [*warnings, f"Until then: {answer.headline}"])
-        return dataclasses.replace(answer, warnings=warnings)
+        return dataclasses.replace(answer, warnings=warnings).doubted(self.lesion.doubt)
 
     @property
     def values(self) -> dict[str, Any]:

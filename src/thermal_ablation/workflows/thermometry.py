@@ -69,7 +69,8 @@ class ThermometryResult:
         if self.unknown_from_s is not None:
             headline = f"Temperature is unknown from {self.unknown_from_s:g} s on."
             return Answer(headline, Status.UNCERTAIN, numbers, self.warnings)
-        return Answer(f"The temperature peaked at {numbers[0].text}.", Status.INFO, numbers, self.warnings)
+        headline = f"The temperature peaked at {numbers[0].text}."
+        return Answer(headline, Status.INFO, numbers, self.warnings).doubted(self.temperature.doubt)
 
     @property
     def pictures(self) -> list[Picture]:
@@ -100,7 +101,7 @@ def thermometry_warnings(thermometer: Thermometer, has_magnitude: bool) -> list[
     found = list(thermometer.warnings)
     if not has_magnitude:
         found.append("Without a magnitude image for each frame, small movements and weak signal may go unnoticed.")
-    if thermometer.drift and abs(thermometer.drift[1]) > _IMPLAUSIBLE_DRIFT_C:
+    if not thermometer.doubt and thermometer.drift and abs(thermometer.drift[1]) > _IMPLAUSIBLE_DRIFT_C:
         found.append(
             f"A change of {thermometer.drift[1]:.0f} °C over the whole image was removed as drift. "
             "If it was heating, give an unheated region (--reference) or turn drift correction off."
@@ -143,7 +144,7 @@ def compute_temperature(
     if np.count_nonzero(peak_c - 3 * uncertainty_c > _BOILING_C) > 3:
         warnings.append("Some voxels read above boiling. Check the echo time, field and phase unit.")
     return ThermometryResult(
-        Series(temperature_c, phase.grid, times_s, "Temperature"),
+        Series(temperature_c, phase.grid, times_s, "Temperature", thermometer.doubt),
         Volume(peak_c, phase.grid, "Peak temperature"),
         Volume(uncertainty_c.astype(np.float32), phase.grid, "Temperature uncertainty"),
         magnitude.frame(0) if magnitude else None,

@@ -77,6 +77,8 @@ def check_classes(patches: Sequence[Patch]) -> None:
 
 
 def _label_plane(case: FitCase, plane: Series, outer_pixels: int) -> Patch:
+    if plane.doubt:
+        raise InputError(f"Case {case.subject}: {plane.name} cannot be fitted. {plane.doubt}")
     core, ring = (resample(mask, plane.grid, transform=case.transform).array for mask in (case.core, case.ring))
     box = bounding_box(core | ring, np.maximum(np.ceil(_SURROUND_MM / plane.grid.spacing_mm), outer_pixels))
     if box is None:

@@ -44,6 +44,7 @@ def dose_job(store: Store) -> Job:
                 *result.lesion.warnings,
             ],
             "unknown_from_s": result.lesion.unknown_from_s,
+            "doubt": result.lesion.doubt,
         }
         store.set_value("run", run)
         return measure_job(store)

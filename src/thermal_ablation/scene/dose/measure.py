@@ -63,8 +63,9 @@ def result_in_scene(store: Store) -> DoseResult:
         raise InputError("The dose or the lesion is not in the scene. Compute them again.")
     warnings = run["warnings"] + (["The lesion was edited after it was computed."] if is_edited(zones[0]) else [])
     unseen = mask_from_segment(unknown)
+    shared = unseen, run["unknown_from_s"], warnings, run["doubt"]
     lesions = [
-        Lesion(_model(values), volume_from_node(dose), mask_from_segment(zone), unseen, run["unknown_from_s"], warnings)
+        Lesion(_model(values), volume_from_node(dose), mask_from_segment(zone), *shared)
         for index, (values, zone) in enumerate(zip(run["models"], zones, strict=True))
         if zone and (dose := outputs.find(f"dose {index}"))
     ]

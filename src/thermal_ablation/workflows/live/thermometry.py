@@ -188,9 +188,10 @@ class ThermometryFollower:
     def _breaches(self, plane: _Plane) -> Breaches:
         if plane.thermometer.is_spoiled:
             return {"spoiled": "The images are spoiled by movement or a field shift. The temperature is unknown."}
+        breaches = {"doubt": plane.thermometer.doubt} if plane.thermometer.doubt else {}
         if plane.newest is None or not plane.guarded:
-            return {}
-        breaches, limits, doses = {}, self._limits, plane.tracker.accumulator.dose(_CEM43)
+            return breaches
+        limits, doses = self._limits, plane.tracker.accumulator.dose(_CEM43)
         for name, indices in plane.guarded.items():
             highest_c, dose = _highest(plane.newest.temperature_c, indices), _highest(doses, indices)
             if np.isnan(highest_c):
@@ -211,7 +212,7 @@ class ThermometryFollower:
             check_sign(
                 peak_c - settings.baseline_c, plane.lowest_c - settings.baseline_c, plane.thermometer.uncertainty_c
             )
-        lesion = plane.tracker.lesion(self._targets.region, is_final=is_final)
+        lesion = replace(plane.tracker.lesion(self._targets.region, is_final=is_final), doubt=plane.thermometer.doubt)
         lesion.warnings[:0] = thermometry_warnings(plane.thermometer, plane.magnitude is not None)
         return DoseResult(
             lesion,
