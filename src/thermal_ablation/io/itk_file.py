@@ -1,6 +1,8 @@
 """Image files, with size limits and errors that users can act on."""
 
 import math
+import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,11 +75,17 @@ def _opened(path: Path) -> Iterator[sitk.ImageFileReader]:
 def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
     """ITK's own reader turns NaN, infinity and the missing end of a cut file into zeros, without a word."""
     import nibabel
+    from isal import igzip, isal_zlib
 
+    unreadable = OSError, EOFError, ValueError, zlib.error, isal_zlib.error, nibabel.filebasedimages.ImageFileError
     try:
         image: Any = nibabel.load(path, mmap=False)
-        voxels = np.asarray(image.dataobj).T
-    except (OSError, EOFError, ValueError, zlib.error, nibabel.filebasedimages.ImageFileError) as error:
+        if path.name.endswith(".nii.gz"):
+            with igzip.open(path) as stream:
+                voxels = np.asarray(type(image).from_stream(stream).dataobj).T
+        else:
+            voxels = np.asarray(image.dataobj).T
+    except unreadable as error:
         raise InputError(f"{path} is cut short or damaged. Copy or export it again.") from error
     header["pixdim[4]"] = str(image.header["pixdim"][4])  # ITK reads a missing frame time as 1.
     return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
@@ -85,6 +93,20 @@ def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
 
 def write_image(path: Path, image: sitk.Image) -> None:
     try:
-        sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
-    except RuntimeError as error:
+        if path.name.endswith(".nii.gz"):
+            _write_gzipped(path, image)
+        else:
+            sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+    except (RuntimeError, OSError) as error:
         raise InputError(f"Cannot write {path.name}: {itk_reason(error)}") from error
+
+
+def _write_gzipped(path: Path, image: sitk.Image) -> None:
+    """ITK ignores the compression level for NIfTI, and takes six times as long as ISA-L."""
+    from isal import igzip
+
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as scratch:
+        plain = Path(scratch, "plain.nii")
+        sitk.WriteImage(image, str(plain))
+        with plain.open("rb") as source, igzip.open(path, "wb", compresslevel=1) as target:
+            shutil.copyfileobj(source, target, 2**20)
