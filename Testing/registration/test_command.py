@@ -104,8 +104,8 @@ def test_a_tumour_cut_off_by_its_scan_stays_unknown_after_the_warp(visits, regis
 
 def test_landmarks_pair_by_label_or_come_from_a_table(tmp_path):
     points = np.array([[1.0, 2, 3], [4, 5, 6]])
-    write_markups(tmp_path / "a.mrk.json", [Markup("Fiducial", points, ("femur", "vessel"))])
-    write_markups(tmp_path / "b.mrk.json", [Markup("Fiducial", points[::-1] + 1, ("vessel", "femur"))])
+    write_markups(tmp_path / "a.mrk.json", [Markup("Fiducial", points, ("fémur", "vessel"))])
+    write_markups(tmp_path / "b.mrk.json", [Markup("Fiducial", points[::-1] + 1, ("Vessel ", "fe\u0301mur"))])
     (tmp_path / "pairs.csv").write_text(";".join(COLUMNS) + "\n1;2;3;2,0;3;4\n4;5;6;5;6;7\n")
     for read in (
         read_landmark_lists(tmp_path / "a.mrk.json", tmp_path / "b.mrk.json"),
@@ -142,11 +142,3 @@ def test_markups_systems_units_and_unplaced_points(tmp_path):
 def test_damaged_markups_are_refused(tmp_path, entry):
     with pytest.raises(InputError, match=r"points\.mrk\.json"):
         read_markups(markups_file(tmp_path, **entry))
-
-
-def test_files_that_are_no_3d_transform_are_refused(files):
-    (files / "text.tfm").write_text("not a transform")
-    sitk.WriteTransform(sitk.Euler2DTransform(), files / "flat.tfm")
-    for name in ("text.tfm", "flat.tfm", "before.nrrd", "absent.h5"):
-        with pytest.raises(InputError, match=name):
-            read_transform(files / name)

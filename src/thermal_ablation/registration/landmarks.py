@@ -1,5 +1,6 @@
 """Pairs of points that mark the same anatomy in both scans, and the error that they measure."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -41,6 +42,10 @@ class Landmarks:
         cls, fixed_ras: np.ndarray, moving_ras: np.ndarray, fixed_labels: Sequence[str], moving_labels: Sequence[str]
     ) -> Self:
         """By label if both lists have the same labels, each once; otherwise in order."""
+        fixed_labels, moving_labels = (
+            [unicodedata.normalize("NFKC", label).strip().casefold() for label in labels]
+            for labels in (fixed_labels, moving_labels)
+        )
         if sorted(fixed_labels) == sorted(moving_labels) == sorted(set(moving_labels)):
             moving_ras = moving_ras[[moving_labels.index(label) for label in fixed_labels]]
         return cls(fixed_ras, moving_ras)
