@@ -18,6 +18,7 @@ from thermal_ablation.npv.preparation import prepare_reference
 from thermal_ablation.report import Status
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.npv.predict import PredictionSettings, predict
+from thermal_ablation.workflows.npv.train import train
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,14 @@ def test_the_boundary_error_holds_for_nine_subjects_in_ten(training):
         18 + 3**0.5 / 2 * training.model.settings.voxel_mm
     )
     assert with_error(training.model, 1.0, 2.0, None).boundary_error_mm == math.inf
+
+
+def test_a_fixed_matrix_knows_its_voxels_and_doubts_a_case_at_another_scale(cases, tiny, here):
+    settings = replace(tiny, inputs="dose", voxel_mm=1.0, matrix_voxels=8, epochs=1, final_epochs=0)
+    model = train(cases[:3], settings, cluster=here).model
+    assert with_error(model, 0.0).boundary_error_mm == pytest.approx(np.linalg.norm([30, 48, 48]) / 8 / 2)
+    part = replace(cases[3], images={"dose": cases[3].images["dose"].crop(np.s_[4:12, 8:24, 8:24])})
+    assert ["another scale" in str(predict(case, model).doubts) for case in (cases[3], part)] == [False, True]
 
 
 def test_a_simulated_model_is_labelled_and_kept_off_real_images(training, prediction, cases):
@@ -125,6 +134,9 @@ def test_a_model_file_gives_the_same_prediction_and_names_nobody(model_path, tra
         (lambda record: record.pop("format"), "not a npv-model"),
         (lambda record: record["settings"].pop("scaling"), "not a whole"),
         (lambda record: record["members"][0].update(threshold=7), "out of range"),
+        (lambda record: record["subjects"][0]["held_out"].update(hausdorff95_mm=math.nan), "out of range"),
+        (lambda record: record["subjects"][0].update(voxel_diagonal_mm=-9), "out of range"),
+        (lambda record: record["members"].pop(), "not those that it lists"),
         (lambda record: record["settings"].update(poolings=3), "do not fit"),
     ],
 )
@@ -139,7 +151,8 @@ def test_a_changed_record_is_refused(model_path, cases, change, message):
 
 
 def test_cut_and_pickled_files_are_refused(model_path):
-    for content in (model_path.read_bytes()[:-100], pickle.dumps({"weights": [1]}), b""):
+    whole = model_path.read_bytes()
+    for content in (whole[:-100], (2**40).to_bytes(8, "little") + whole[8:], pickle.dumps({"weights": [1]}), b""):
         model_path.write_bytes(content)
         with pytest.raises(InputError, match="not a whole npv-model"):
             read_model(model_path)

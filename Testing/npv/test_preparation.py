@@ -9,7 +9,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.npv import PRESETS, Case, TrainingSettings
 from thermal_ablation.npv.alignment import aligned_input
-from thermal_ablation.npv.preparation import prepare_features, prepare_reference
+from thermal_ablation.npv.preparation import prepare_features, prepare_reference, prepare_subject
 from thermal_ablation.npv.scores import baseline_scores, dose_lesion
 
 COARSE = TrainingSettings(inputs="4", voxel_mm=3.0)
@@ -66,6 +66,12 @@ def test_the_reduced_volume_is_where_all_slabs_meet(cases):
     points_ras = reference.npv.grid.points_ras()
     inside = np.all([image.grid.contains(points_ras) for image in cases[0].images.values()], axis=0)
     assert np.mean(reference.reduced != inside) < 1e-4 and 0.4 < inside.mean() < 0.6
+
+
+def test_a_label_on_coarser_voxels_keeps_its_volume(cases):
+    reference = prepare_reference(cases[0])
+    subject = prepare_subject(cases[0], reference, TrainingSettings(inputs="t1w_post", voxel_mm=2.0))
+    assert subject.label.sum() * 8 == pytest.approx(reference.npv.array.sum())
 
 
 def test_no_threshold_of_one_input_gives_the_simulated_lesion(cases):

@@ -1,10 +1,16 @@
 """Where networks run, and in what precision."""
 
+from contextlib import suppress
+
 import torch
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Torch also calls a GPU available if it is full, or too old or new for this build. So one sum is tried on it."""
+    with suppress(RuntimeError):
+        if torch.cuda.is_available() and torch.ones(2, device="cuda").sum().item():
+            return torch.device("cuda")
+    return torch.device("cpu")
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -12,6 +12,7 @@ _MOST_LEVEL_RATIO = 4.0
 _MOST_UNCOVERED_SHARE = 0.1
 _LEAST_UNANIMOUS_SHARE = 0.5
 _MOST_VOLUME_RATIO = 2.0
+_MOST_VOXEL_RATIO = 1.25
 
 
 def check_tissue_levels(case: Case, features: Features, model: Model) -> None:
@@ -36,6 +37,9 @@ def doubts_about(case: Case, features: Features, model: Model, lesion: np.ndarra
         doubts.append("The model was trained on this case, so the result flatters it.")
     if case.region is None and any(subject.had_region for subject in model.subjects):
         doubts.append("The model was trained inside regions, and this case has none. Noise may be taken for a lesion.")
+    known_mm = [subject.voxel_diagonal_mm for subject in model.subjects]
+    if not min(known_mm) / _MOST_VOXEL_RATIO <= features.voxel_diagonal_mm <= max(known_mm) * _MOST_VOXEL_RATIO:
+        doubts.append("The model's fixed matrix shows this case at another scale than its cohort. Give a like region.")
     if not lesion.any():
         return doubts
     if (uncovered := 1 - features.covered[lesion].mean()) > _MOST_UNCOVERED_SHARE:

@@ -25,10 +25,14 @@ class Member:
 
 @dataclass(frozen=True)
 class SubjectRecord:
-    """One subject of the cohort, without its name. `held_out` comes from the fold that never saw it."""
+    """One subject of the cohort, without its name. `held_out` comes from the fold that never saw it.
+
+    The voxel is the network's. With a fixed matrix, it follows from the size of the subject's images.
+    """
 
     fingerprints: list[str]
     npv_ml: float
+    voxel_diagonal_mm: float
     tissue_levels: dict[str, float]
     had_region: bool
     simulated: bool
@@ -65,7 +69,7 @@ class Model:
         scores = [subject.held_out for subject in self.subjects if subject.held_out.dice is not None]
         errors_mm = [math.inf if score.hausdorff95_mm is None else score.hausdorff95_mm for score in scores]
         held_out_mm = float(np.percentile(errors_mm, 90, method="inverted_cdf")) if errors_mm else math.inf
-        return held_out_mm + math.sqrt(3) / 2 * self.settings.voxel_mm
+        return held_out_mm + max(subject.voxel_diagonal_mm for subject in self.subjects) / 2
 
     @property
     def weaknesses(self) -> list[str]:

@@ -43,8 +43,9 @@ class PatchSource:
         self._settings, self._device = settings, device
         self._shape, self._spacing_mm = np.array(features.grid.shape), features.grid.spacing_mm
         thermal = [index for index, name in enumerate(settings.input_names) if name in THERMAL]
-        hot = (features.channels[thermal] > _HOT_UNITS).any(axis=0) & features.seen & ~subject.label
-        self._centers = [np.flatnonzero(mask) for mask in (subject.label, hot, features.seen)]
+        lesion = subject.label >= 0.5
+        hot = (features.channels[thermal] > _HOT_UNITS).any(axis=0) & features.seen & ~lesion
+        self._centers = [np.flatnonzero(mask) for mask in (lesion, hot, features.seen)]
 
     def draw(self, random: np.random.Generator, modes: DeformationModes | None) -> tuple[torch.Tensor, torch.Tensor]:
         """A patch's channels, and its label and weight."""

@@ -29,6 +29,10 @@ class Features:
     covered: np.ndarray
     tissue_levels: dict[str, float]
 
+    @property
+    def voxel_diagonal_mm(self) -> float:
+        return float(np.linalg.norm(self.grid.spacing_mm))
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -44,7 +48,7 @@ class Reference:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A labelled case. `label` lies on the features' grid."""
+    """A labelled case. `label` lies on the features' grid, and is between 0 and 1 at the lesion's edge."""
 
     name: str
     features: Features
@@ -87,7 +91,9 @@ def prepare_reference(case: Case) -> Reference:
 
 def prepare_subject(case: Case, reference: Reference, settings: TrainingSettings) -> Subject:
     features = prepare_features(case, settings)
-    label = resample(reference.npv, features.grid).array & features.seen
+    # Cut at one half, the many voxels that a coarser grid splits evenly would all join the lesion.
+    npv = reference.npv.with_array(reference.npv.array.astype(np.float32))
+    label = resample(npv, features.grid).array * features.seen
     transforms = [each for each in (case.pre_transform, case.npv_transform, *case.deformations) if each is not None]
     fields_mm = [nonrigid_field_mm(transform, features.grid) for transform in transforms]
     return Subject(case.subject, features, label, [field for field in fields_mm if field is not None], reference)

@@ -103,7 +103,7 @@ class Trainer:
                 for index, tensors in moments.items()
                 for name, tensor in tensors.items()
             },
-            loss_scale=self._scaler.get_scale(),
+            loss_scale=self._scaler.get_scale() if self._scaler.is_enabled() else self._state.loss_scale,
             explained_variance=tuple(self._modes.explained.tolist()) if self._modes else (),
         )
 

@@ -1,7 +1,9 @@
 """From a cohort to a model, in a child process."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import qt
 import slicer
@@ -12,9 +14,7 @@ from thermal_ablation.gui.dependencies import ensure_packages
 from thermal_ablation.gui.inputs import VOLUMES
 from thermal_ablation.gui.npv.controls import PathControl, demo_folder, ensure_commands
 from thermal_ablation.gui.panel import Panel
-from thermal_ablation.io.npv.checkpoint import CHECKPOINTS
 from thermal_ablation.io.npv.cohort import MASKS
-from thermal_ablation.io.npv.curves import CURVES_FILE
 from thermal_ablation.io.staging import staged_file
 from thermal_ablation.npv import INPUTS, PRESETS, TrainingSettings
 from thermal_ablation.scene.job import Job
@@ -63,8 +63,8 @@ class TrainingPanel(Panel):
         for role, label in zip(MASKS, _MASK_LABELS, strict=True):
             self.add_segment_input(role, label, form=case)
         self.add_case_button = self.add_button("Save this case beside the table", self._add_case, case)
-        self._live: Path | None = None
-        self._live_changed_ns = 0
+        self._live: training.LiveCurves | None = None
+        self._earlier_layout: int | None = None
 
     def missing(self) -> str:
         if Path(self.store.value("table", "")).is_file():
@@ -76,8 +76,15 @@ class TrainingPanel(Panel):
 
     def main_job(self) -> Job:
         job = training_job(self.store)
-        self._live, self._live_changed_ns = training.results_folder(self.store) / CHECKPOINTS / CURVES_FILE, 0
+        self._live = training.LiveCurves(self.store)
         return job
+
+    def start(self, job: Job, then: Callable[[], object] | None = None) -> None:
+        def publish(result: Any) -> object:
+            self._end_live()  # First, so that the lasting curves get the names and the view.
+            return job.publish(result)
+
+        super().start(Job(job.compute, publish), then)
 
     def inputs_fingerprint(self) -> str:
         return training.training_fingerprint(self.store)
@@ -92,20 +99,26 @@ class TrainingPanel(Panel):
     def refresh_details(self) -> None:
         self.add_case_button.enabled = not self.runner.is_busy
         if not self.runner.is_busy:
-            self._live = None
-        elif (
-            self._live and self._live.exists() and (changed_ns := self._live.stat().st_mtime_ns) > self._live_changed_ns
-        ):
-            training.publish_curves(self.store, self._live)
-            if not self._live_changed_ns:
-                self._show_curves("loss")
-            self._live_changed_ns = changed_ns
+            self._end_live()
+        elif self._live and self._live.update() and self._earlier_layout is None:
+            self._earlier_layout = slicer.app.layoutManager().layout
+            self._show_curves("loss")
 
     def forget(self) -> None:
+        self._end_live()
         self.subject.clear()
 
+    def _end_live(self) -> None:
+        if self._live:
+            self._live.remove()
+        self._live = None
+        if self._earlier_layout is not None:
+            self._show_curves("loss")
+            slicer.app.layoutManager().setLayout(self._earlier_layout)
+        self._earlier_layout = None
+
     def _show_curves(self, figure: str) -> None:
-        if chart := training.training_outputs(self.store).find(figure):
+        if chart := (self._live.outputs if self._live else training.training_outputs(self.store)).find(figure):
             views.show_plot(chart)
 
     def _browse_table(self) -> str:

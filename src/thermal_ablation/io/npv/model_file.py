@@ -38,7 +38,10 @@ def read_model(path: Path | str) -> Model:
     if path.is_dir():
         path /= MODEL_FILE
     with read_tensors(path, _KIND, _VERSION) as (record, groups):
-        return model_from(record, groups, path.name)
+        model = model_from(record, groups, path.name)
+        if set(groups) != set(map(str, range(len(model.members)))):
+            raise ValueError("its networks are not those that it lists")
+        return model
 
 
 def model_from(record: Mapping[str, Any], groups: Mapping[str, Arrays], name: str) -> Model:
@@ -59,14 +62,22 @@ def model_from(record: Mapping[str, Any], groups: Mapping[str, Arrays], name: st
 def _subject(values: dict[str, Any]) -> SubjectRecord:
     return SubjectRecord(
         [str(fingerprint) for fingerprint in values["fingerprints"]],
-        float(values["npv_ml"]),
-        {name: float(level) for name, level in values["tissue_levels"].items()},
+        _size(values["npv_ml"]),
+        _size(values["voxel_diagonal_mm"]),
+        {name: _size(level) for name, level in values["tissue_levels"].items()},
         bool(values["had_region"]),
         bool(values["simulated"]),
-        Score(**{name: _number(value) for name, value in values["held_out"].items()}),
-        _number(values["dose_threshold_dice"]),
+        Score(**{name: _score(name, value) for name, value in values["held_out"].items()}),
+        _score("dice", values["dose_threshold_dice"]),
     )
 
 
-def _number(value: Any) -> float | None:
-    return None if value is None else float(value)
+def _score(name: str, value: Any) -> float | None:
+    return None if value is None else _size(value, 1 if name.endswith("dice") else np.inf)
+
+
+def _size(value: Any, most: float = np.inf) -> float:
+    """A negative or NaN error would let any margin pass."""
+    if not 0 <= float(value) <= most:
+        raise ValueError(f"{value} is out of range")
+    return float(value)

@@ -1,23 +1,19 @@
 """What the prediction tab's store holds, as engine values."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from thermal_ablation.geometry import Volume
 from thermal_ablation.io.npv.model_file import model_from, read_model, record_of
-from thermal_ablation.npv import INPUTS, Case, Model
+from thermal_ablation.npv import INPUTS, Model
 from thermal_ablation.npv.alignment import REFERENCE_ORDER
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.outputs import Outputs
-from thermal_ablation.scene.segments import Segment, mask_from_segment
+from thermal_ablation.scene.segments import Segment
 from thermal_ablation.scene.store import Store
-from thermal_ablation.scene.volumes import volume_from_node
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.npv.predict import PredictionSettings
 
 PREDICTION_STORE = "ThermalAblationAssessment.Npv"
-SIMULATED_ATTRIBUTE = "ThermalAblation.SimulatedNpvCase"
 SEGMENT_ROLES = ("region", "tumor", "structures")
 
 
@@ -53,21 +49,6 @@ def missing(store: Store) -> str:
         return "Choose a model, train one on the Train tab, or load the simulated case."
     lacking = [INPUTS[name] for name in needed_inputs(store) if store.node(name) is None]
     return f"The model also needs: {'; '.join(lacking)}." if lacking else ""
-
-
-def mask_of(store: Store, role: str) -> Volume | None:
-    segment = store.segment(role)
-    return mask_from_segment(segment) if segment else None
-
-
-def case_of(store: Store, subject: str, names: Iterable[str], masks: Iterable[str]) -> Case:
-    """Images and segments are read where the views show them, so registered under their transforms."""
-    nodes = {name: node for name in names if (node := store.node(name))}
-    outlines: dict[str, Any] = {role: mask_of(store, role) for role in masks}
-    simulated = all(node.GetAttribute(SIMULATED_ATTRIBUTE) for node in nodes.values())
-    return Case(
-        subject, {name: volume_from_node(node) for name, node in nodes.items()}, simulated=simulated, **outlines
-    )
 
 
 def choose(store: Store, choices: dict[str, Any]) -> None:

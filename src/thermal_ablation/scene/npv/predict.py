@@ -12,6 +12,7 @@ from thermal_ablation.scene import display
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.margin_display import publish_margin
 from thermal_ablation.scene.npv import inputs
+from thermal_ablation.scene.npv.case import case_reader, outline_reader
 from thermal_ablation.scene.outputs import Outputs, is_edited
 from thermal_ablation.scene.registration.measure import ZONE_ERROR_TAG
 from thermal_ablation.scene.segments import mask_from_segment
@@ -33,7 +34,7 @@ def prediction_job(store: Store) -> Job:
     """It ends by measuring, so its result is the `Assessment`."""
     if problem := inputs.missing(store):
         raise InputError(problem)
-    case = inputs.case_of(store, "This case", {*inputs.needed_inputs(store), "dose"}, ["region"])
+    read_case = case_reader(store, "This case", {*inputs.needed_inputs(store), "dose"}, ["region"])
     path, settings = Path(store.value("model")["path"]), store.settings(PredictionSettings)
     outputs, read_as = inputs.outputs_of(store), inputs.prediction_fingerprint(store)
 
@@ -46,7 +47,7 @@ def prediction_job(store: Store) -> Job:
         store.set_value("run", run)
         return measure_job(store)
 
-    return Job(lambda progress: predict(case, read_model(path), settings, progress), publish)
+    return Job(lambda progress: predict(read_case(), read_model(path), settings, progress), publish)
 
 
 def _publish(outputs: Outputs, prediction: Prediction) -> None:
@@ -100,12 +101,15 @@ def _measurement(store: Store) -> tuple[Prediction, Job]:
         inputs.outputs_of(store),
         inputs.answer_fingerprint(store),
     )
-    tumor, settings = inputs.mask_of(store, "tumor"), store.settings(MarginSettings)
-    structures = [mask_from_segment(segment) for segment in store.segments("structures")]
+    tumors, structures = (
+        [outline_reader(segment, prediction.npv.grid) for segment in store.segments(role)]
+        for role in ("tumor", "structures")
+    )
+    settings = store.settings(MarginSettings)
 
     def compute(progress: Progress) -> Assessment:
         progress(0, "Measuring")
-        return prediction.assess(tumor, structures, settings)
+        return prediction.assess(tumors[0]() if tumors else None, [read() for read in structures], settings)
 
     def publish(assessment: Assessment) -> None:
         if inputs.reference_node(store) == outputs.case:

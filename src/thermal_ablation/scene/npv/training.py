@@ -1,17 +1,11 @@
 """Building a cohort from scenes, and training on it through the command line."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import SimpleITK as sitk
-from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
-
 from thermal_ablation.errors import InputError
-from thermal_ablation.geometry import Grid, flip_ras_lps
-from thermal_ablation.geometry.itk import image_on
 from thermal_ablation.io.json_file import read_json, write_json
 from thermal_ablation.io.npv.checkpoint import CHECKPOINTS
 from thermal_ablation.io.npv.cohort import MASKS, add_to_cohort
@@ -19,13 +13,13 @@ from thermal_ablation.io.npv.curves import CURVES_FILE, read_curves
 from thermal_ablation.io.npv.model_file import MODEL_FILE, read_model
 from thermal_ablation.io.staging import RESULT_FILE, staged_file
 from thermal_ablation.npv import INPUTS, Model, TrainingSettings
-from thermal_ablation.npv.alignment import analysed_region
 from thermal_ablation.npv.preparation import prepare_features, prepare_reference
 from thermal_ablation.progress import Progress
 from thermal_ablation.report import Answer, Number, Status, Table
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.npv import inputs
+from thermal_ablation.scene.npv.case import case_reader
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.tables import publish_plot
@@ -34,7 +28,6 @@ from thermal_ablation.workflows.npv.train import EnsembleSettings
 
 TRAINING_STORE = "ThermalAblationAssessment.NpvTraining"
 CURVES = {"loss": "Training loss", "validation_dice": "Validation soft Dice"}
-_FIELD_NODES = 16
 
 RunCommand = Callable[[Sequence[object], Progress], None]
 
@@ -56,31 +49,17 @@ def add_case_job(store: Store, subject: str) -> Job:
         raise InputError("Choose a cohort table first, or type the path of a new one.")
     if not subject.strip():
         raise InputError("Give the subject a code. Do not use a patient's name or ID.")
-    table, case = Path(store.value("table")), inputs.case_of(store, subject.strip(), INPUTS, MASKS)
-    nodes = [*map(store.node, INPUTS), *(segment.node for role in MASKS for segment in store.segments(role))]
-    parents = dict.fromkeys(node.GetParentTransformNode() for node in nodes if node)
-    field = analysed_region(case, list(case.images)).grid
-    warps = tuple(_sampled(parent, field) for parent in parents if parent and not parent.IsTransformToWorldLinear())
+    table, read_case = Path(store.value("table")), case_reader(store, subject.strip(), INPUTS, MASKS)
 
     def compute(progress: Progress) -> int:
         progress(0, "Checking the case")
+        case = read_case()
         prepare_reference(case)
         prepare_features(case, TrainingSettings(inputs=",".join(case.images), matrix_voxels=64))
         progress(0.5, "Saving the case")
-        return add_to_cohort(table, replace(case, deformations=warps))
+        return add_to_cohort(table, case)
 
     return Job(compute, lambda count: None)
-
-
-def _sampled(transform_node: Any, field: Grid) -> sitk.Transform:
-    """The deformation, coarsely: augmentation uses only its broad shape."""
-    grid = Grid.regular(
-        (_FIELD_NODES,) * 3, np.ptp(field.corners_ras, axis=0)[::-1] / (_FIELD_NODES - 1), center_ras=field.center_ras
-    )
-    from_world, points = vtkGeneralTransform(), grid.points_ras()
-    transform_node.GetTransformFromWorld(from_world)
-    moved = np.reshape([from_world.TransformPoint(point) for point in points.reshape(-1, 3).tolist()], points.shape)
-    return sitk.DisplacementFieldTransform(image_on(flip_ras_lps(moved - points), grid))
 
 
 def training_job(store: Store, run_command: RunCommand) -> Job:
@@ -92,10 +71,12 @@ def training_job(store: Store, run_command: RunCommand) -> Job:
     words += ["--folds", store.settings(EnsembleSettings).folds]
     words += [] if cluster.workers is None else ["--workers", cluster.workers]
 
+    with suppress(OSError):  # Training says what is wrong with the folder.
+        (folder / CHECKPOINTS / CURVES_FILE).unlink()
+
     def compute(progress: Progress) -> Model:
         with staged_file(settings_file) as scratch:
             write_json(scratch, {"settings": settings.to_dict()})
-        (folder / CHECKPOINTS / CURVES_FILE).unlink(missing_ok=True)
         run_command(words, progress)
         return read_model(folder)
 
@@ -106,7 +87,7 @@ def training_job(store: Store, run_command: RunCommand) -> Job:
             Number("CEM43 ≥ 240, Dice", model.dose_threshold_dice, decimals=2),
             Number("Boundary error", model.boundary_error_mm, "mm"),
         ]
-        publish_curves(store, folder / CURVES_FILE)
+        publish_curves(training_outputs(store), folder / CURVES_FILE)
         store.set_answer(Answer(result["answer"], Status(result["status"]), numbers, result["warnings"]), read_as)
         store.set_value("report", str(folder / "report.html"))
         inputs.choose_model(Store(store.scene, inputs.PREDICTION_STORE), folder / MODEL_FILE, model)
@@ -118,7 +99,35 @@ def training_outputs(store: Store) -> Outputs:
     return Outputs(store.scene, TRAINING_STORE, store.parameter_node)
 
 
-def publish_curves(store: Store, path: Path) -> None:
+class LiveCurves:
+    """The curves of a run in progress, in nodes of their own: after `remove`, the scene is as it was."""
+
+    def __init__(self, store: Store) -> None:
+        self.outputs, self._changed_ns = Outputs(store.scene, TRAINING_STORE), 0
+        self._path, self._nodes = results_folder(store) / CHECKPOINTS / CURVES_FILE, list[Any]()
+
+    def update(self) -> bool:
+        """Whether there was anything new."""
+        try:
+            changed_ns = self._path.stat().st_mtime_ns
+        except FileNotFoundError:
+            return False
+        if changed_ns == self._changed_ns:
+            return False
+        self._changed_ns, earlier = changed_ns, set(self.outputs.scene.GetNodes())
+        publish_curves(self.outputs, self._path)
+        for node in set(self.outputs.scene.GetNodes()) - earlier:
+            node.SetSaveWithScene(False)
+            self._nodes.append(node)
+        return True
+
+    def remove(self) -> None:
+        for node in self._nodes:
+            if node.GetScene():
+                self.outputs.scene.RemoveNode(node)
+
+
+def publish_curves(outputs: Outputs, path: Path) -> None:
     folds = read_curves(path)
     for figure, title in CURVES.items():
         columns = [[getattr(epoch, figure) for epoch in history] for history in folds.values()]
@@ -127,4 +136,4 @@ def publish_curves(store: Store, path: Path) -> None:
             for epoch in range(max(map(len, columns)))
         ]
         table = Table(title, ["Epoch", *(f"Fold {fold + 1}" for fold in folds)], rows)
-        publish_plot(training_outputs(store), figure, table, title)
+        publish_plot(outputs, figure, table, title)

@@ -67,6 +67,7 @@ def _record(case: Case, subject: Subject, trial: Trial) -> SubjectRecord:
     return SubjectRecord(
         [case.fingerprints[name] for name in trial.settings.input_names],
         volume_ml(subject.reference.npv),
+        subject.features.voxel_diagonal_mm,
         subject.features.tissue_levels,
         case.region is not None,
         case.simulated,
