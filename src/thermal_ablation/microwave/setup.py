@@ -22,6 +22,7 @@ MAX_CELLS_TIMES_CHANNELS = 30_000_000
 MAX_SEGMENTS = 100
 THERAPEUTIC_RISE_C, TARGET_HOT_RISE_C, PROTECTED_HOT_RISE_C = 3.0, 7.0, 2.0
 _CELLS_PER_WAVELENGTH = 8
+_MOST_OFF_PLANE_MM = 5.0
 
 
 class Heat(StrEnum):
@@ -58,7 +59,7 @@ class Region:
     def parse(cls, name: str, limits: str, is_target: bool) -> "Region":
         """From limits as users type them, such as "3, 7"."""
         try:
-            limits_c = tuple(float(word) for word in limits.replace(",", " ").split())
+            limits_c = tuple(float(word) for word in limits.replace(",", " ").replace(";", " ").split())
         except ValueError:
             limits_c = ()
         if len(limits_c) != 1 + is_target:
@@ -70,9 +71,22 @@ class Region:
     def is_target(self) -> bool:
         return len(self.limits_c) == 2
 
+    def class_numbers(self, rises_c: np.ndarray | float) -> np.ndarray:
+        """Where each rise stands among the `classes`."""
+        return np.asarray(np.searchsorted(self.limits_c, rises_c, side="right"))
+
     @property
     def classes(self) -> tuple[Heat, ...]:
         return (Heat.UNHEATED, Heat.THERAPEUTIC, Heat.HOT) if self.is_target else (Heat.UNHEATED, Heat.HOT)
+
+
+def check_in_plane(antenna_heights_mm: np.ndarray) -> None:
+    off_plane_mm = np.abs(antenna_heights_mm)
+    if off_plane_mm.max() > _MOST_OFF_PLANE_MM:
+        raise InputError(
+            f"Antenna {off_plane_mm.argmax() + 1} is {off_plane_mm.max():.0f} mm off the plane of the ring. "
+            "The model is two-dimensional: place all antennas in one slice."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,16 +167,17 @@ class Setup:
         if count < MIN_ANTENNAS:
             raise InputError(f"There are {count} antennas. The baseline can calibrate only {MIN_ANTENNAS} or more.")
         channels = count * (count + 1) // 2 * frequencies
-        if channels <= MAX_CHANNELS and channels * self.body.sum() > MAX_CELLS_TIMES_CHANNELS:
-            raise InputError(
-                f"{self.body.sum():,} cells and {channels:,} antenna pairs times frequencies pass the limit of "
-                f"{MAX_CELLS_TIMES_CHANNELS:,} for their product. Use larger cells, or fewer frequencies."
-            )
         if channels > MAX_CHANNELS:
             raise InputError(
                 f"{count} antennas at {frequencies} frequencies pass the limit of {MAX_CHANNELS:,} "
                 "antenna pairs times frequencies. Use fewer frequencies."
             )
+        if channels * self.body.sum() > MAX_CELLS_TIMES_CHANNELS:
+            raise InputError(
+                f"{self.body.sum():,} cells and {channels:,} antenna pairs times frequencies pass the limit of "
+                f"{MAX_CELLS_TIMES_CHANNELS:,} for their product. Use larger cells, or fewer frequencies."
+            )
+        check_in_plane(self.cell_grid.to_index(self.antennas_ras)[:, 0] * self.cell_grid.spacing_mm[0])
         if pdist(self.antennas_mm).min() < 2:
             raise InputError("Two antennas are less than 2 mm apart. Remove the point that was placed twice.")
         gaps_mm = cdist(self.antennas_mm, np.argwhere(self.body) * self.settings.cell_mm).min(axis=1)

@@ -15,10 +15,11 @@ from thermal_ablation.microwave.setup import (
     PIXELS_PER_CELL,
     Region,
     Setup,
+    check_in_plane,
 )
 from thermal_ablation.microwave.tissues import TISSUES, match_tissue
 
-_MOST_OFF_PLANE_MM = 5.0
+_LEAST_SPREAD_MM = 5.0
 _WIDEST_GAP_MM = 4.0
 
 
@@ -79,14 +80,9 @@ def _plane(segments: Sequence[Volume], antennas_ras: np.ndarray, pixel_mm: float
         raise InputError(f"{placed} antennas are placed. Place one for each port, and at least {MIN_ANTENNAS}.")
     center = antennas_ras.mean(axis=0)
     _, spread, (_, _, normal) = np.linalg.svd(antennas_ras - center, full_matrices=False)
-    off_plane_mm = np.abs((antennas_ras - center) @ normal)
-    if spread[1] < _MOST_OFF_PLANE_MM:
+    if spread[1] < _LEAST_SPREAD_MM:
         raise InputError("The antennas lie on a line, which fixes no slice. Place them around the body.")
-    if off_plane_mm.max() > _MOST_OFF_PLANE_MM:
-        raise InputError(
-            f"Antenna {off_plane_mm.argmax() + 1} is {off_plane_mm.max():.0f} mm off the plane of the ring. "
-            "The model is two-dimensional: place all antennas in one slice."
-        )
+    check_in_plane((antennas_ras - center) @ normal)
     main = np.abs(normal).argmax()
     normal = normal * np.sign(normal[main])
     across = np.cross(np.eye(3)[2 if main < 2 else 1], normal)

@@ -41,23 +41,32 @@ def read_setup(path: Path) -> Setup:
     check_stamp(stored, _KIND, _VERSION, str(path))
     try:
         settings = SetupSettings.from_dict(stored["settings"])
+        if lacking := settings.to_dict().keys() - stored["settings"].keys():
+            raise KeyError(min(lacking))
         grid = Grid.from_ijk_to_ras(
             (1, *stored["shape"]), np.asarray_chkfinite(stored["ijk_to_ras"], float).reshape(4, 4)
         )
         largest = MAX_CELLS_ACROSS * PIXELS_PER_CELL
-        pixels = zlib.decompressobj().decompress(base64.b64decode(stored["labels"]), largest**2)
+        stream = zlib.decompressobj()
+        pixels = stream.decompress(base64.b64decode(stored["labels"]), largest**2 + 1)
+        if not stream.eof:
+            raise ValueError("the labels are cut short, or too large")
         labels = np.frombuffer(pixels, np.uint8).reshape(grid.shape)
         tissues = {str(segment["name"]): segment["tissue"] for segment in stored["segments"]}
+        if len(tissues) < len(stored["segments"]):
+            raise ValueError("two segments have the same name")
         if unknown := set(tissues.values()) - set(TISSUES):
             raise ValueError(f"'{unknown.pop()}' is not one of {', '.join(TISSUES)}")
         if max(grid.shape) > largest or not labels.max() <= len(tissues) <= MAX_SEGMENTS:
             raise ValueError("the labels do not fit the segments")
         if not np.allclose(grid.spacing_mm * PIXELS_PER_CELL, settings.cell_mm):
             raise ValueError("the cell size does not fit the labels")
-        regions = tuple(Region(str(entry["name"]), tuple(map(float, entry["limits_c"]))) for entry in stored["regions"])
+        regions = tuple(Region(str(entry["name"]), tuple(entry["limits_c"])) for entry in stored["regions"])
         antennas_ras = np.asarray_chkfinite(stored["antennas_ras"], float).reshape(-1, 3)
         return Setup(Volume(labels, grid, "Tissues"), tissues, antennas_ras, regions, settings)
-    except (KeyError, TypeError, ValueError, IndexError, OverflowError, zlib.error) as error:
+    except KeyError as error:
+        raise InputError(f"{path} lacks the key {error}. Prepare the set-up again.") from error
+    except (AttributeError, TypeError, ValueError, IndexError, OverflowError, zlib.error) as error:
         raise InputError(f"{path} is damaged ({error}). Prepare the set-up again.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

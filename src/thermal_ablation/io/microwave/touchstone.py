@@ -1,22 +1,27 @@
 """Network analyser sweeps, from Touchstone files."""
 
-import os
+import io
 import re
 import warnings
 from collections.abc import Sequence
 from datetime import datetime
 from email.utils import parsedate
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.io.limits import MAX_TEXT_BYTES
 from thermal_ablation.microwave.setup import Setup
-from thermal_ablation.microwave.treatment import Sweep
+from thermal_ablation.microwave.sweeps import Sweep
+
+if TYPE_CHECKING:
+    from skrf.io.touchstone import Touchstone
 
 _SUFFIX = re.compile(r"\.(s\d{1,2}p|ts)", re.IGNORECASE)
 _SAME_FREQUENCY = 1e-5
+_MOST_PORTS = 99
 
 
 def is_touchstone(path: Path) -> bool:
@@ -39,26 +44,16 @@ def read_touchstone(path: Path) -> tuple[np.ndarray, Sweep]:
     # Not skrf.Network, which first tries to unpickle the file.
     from skrf.io.touchstone import Touchstone
 
-    if not is_touchstone(path):
-        raise InputError(f"{path} is not a Touchstone file: its name must end in .s12p or the like, or .ts.")
+    text = _checked_text(path)
+    stream = io.StringIO(text)
+    stream.name = path.name
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB. Export fewer frequencies.")
         with warnings.catch_warnings(action="ignore"):
-            file = Touchstone(path)
-        with path.open("rb") as stream:
-            stream.seek(max(stream.seek(0, os.SEEK_END) - 200, 0))
-            last_line = stream.read().rsplit(b"\n", 1)[-1]
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+            file = Touchstone(stream)
     except (ValueError, IndexError, KeyError, TypeError, ZeroDivisionError) as error:
         raise InputError(f"{path} is cut short, or is not valid Touchstone ({error}). Export it again.") from error
-    if re.fullmatch(rb"[^![]*\S", last_line):
-        raise InputError(
-            f"{path} may be cut short in its last number, since its last line has no end. Export it again."
-        )
-    if not len(file.f) or not np.isfinite(file.s).all() or not np.isfinite(file.f).all():
-        raise InputError(f"{path} has no data, or values that are not finite numbers. Export it again.")
+    if problem := _inconsistency(file, text):
+        raise InputError(f"{path} {problem}. Export it again.")
     return file.f, Sweep(file.s, _time_s(f"{file.comments}\n{file.comments_after_option_line}"), path.name)
 
 
@@ -95,6 +90,47 @@ def write_sweep(folder: Path, sweep: Sweep, setup: Setup) -> Path:
 
 def natural_order(path: Path) -> list[str | int]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
+
+
+def _checked_text(path: Path) -> str:
+    """scikit-rf would make room for as many ports as the header claims."""
+    if not is_touchstone(path):
+        raise InputError(f"{path} is not a Touchstone file: its name must end in .s12p or the like, or .ts.")
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB. Export fewer frequencies.")
+        # Only comments can hold other than ASCII.
+        text = path.read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if "\0" in text:
+        raise InputError(f"{path} is not plain text. Save it as ASCII or UTF-8.")
+    for claim in _keyword(text, "number of ports"):
+        if not re.fullmatch(r"[1-9]\d?", claim):
+            raise InputError(f"{path} claims {claim[:20]} ports, and the limit is {_MOST_PORTS}.")
+    return text
+
+
+def _keyword(text: str, name: str) -> list[str]:
+    return [value.lower() for value in re.findall(rf"\[{name}\]\S*[ \t]*(\S*)", text, re.IGNORECASE)]
+
+
+def _inconsistency(file: "Touchstone", text: str) -> str:
+    """What scikit-rf lets pass."""
+    if not len(file.f) or not np.isfinite(file.s).all() or not np.isfinite(file.f).all():
+        return "has no data, or values that are not finite numbers"
+    layouts, ports = set(_keyword(text, "matrix format")) - {"full"}, file.s.shape[-1]
+    if layouts - {"lower", "upper"} or file.s_flat.shape[1] != (ports * (ports + 1) // 2 if layouts else ports**2):
+        return f"is cut short, or its values do not fill a matrix of {ports} ports"
+    if re.fullmatch(r"[^![]*\S", text.rpartition("\n")[2]):
+        return "may be cut short in its last number, since its last line has no end"
+    if file.frequency_nb not in (None, len(file.f)):
+        return f"claims {file.frequency_nb} frequencies, but has {len(file.f)}"
+    if len(np.unique(file.f)) < len(file.f):
+        return "has a frequency twice, as if it held several sweeps: each needs a file of its own"
+    if file.parameter != "s" or (file.port_modes != "S").any():
+        return "does not hold single-ended S-parameters"
+    return ""
 
 
 def _time_s(comments: str) -> float | None:
