@@ -101,15 +101,13 @@ class MWIMonitorTest(ModuleTest):
         self.wait_until(lambda: "Tumor: unheated" in panel.store.answer.headline)
 
         with tempfile.TemporaryDirectory() as folder:
-            self.assertTrue(slicer.util.saveScene(f"{folder}/case.mrb"))
-            slicer.mrmlScene.Clear()
-            self.assertEqual(panel.tiles.text, "")
-            slicer.util.loadScene(f"{folder}/case.mrb")
-            self.assertTrue(panel.store.is_answer_current(panel.inputs_fingerprint()))
+            self.save_and_reopen(panel, folder)
             self.wait_until(lambda: "UNHEATED" in panel.tiles.text, 5)
             panel.export_report(Path(folder) / "report.html")
             self.wait_until(lambda: not panel.runner.is_busy)
             self.assertIn("Tumor: unheated. Cord: hot.", (Path(folder) / "report.html").read_text("utf-8"))
+        slicer.mrmlScene.Clear()
+        self.assertEqual(panel.tiles.text, "")
 
     def test_live(self) -> None:
         from thermal_ablation.gui.live.self_test import check_live

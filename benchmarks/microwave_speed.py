@@ -9,7 +9,7 @@ from thermal_ablation.microwave.datasets import PlannedSampler
 from thermal_ablation.microwave.model import Model, rms
 from thermal_ablation.microwave.patient import HARSH, Conditions, Patient, complex_normal
 from thermal_ablation.microwave.phantom import neck_phantom
-from thermal_ablation.microwave.treatment import Sweep
+from thermal_ablation.microwave.sweeps import Sweep
 from thermal_ablation.microwave.updates import BornSeries, LowRankUpdate
 from thermal_ablation.workflows.microwave.monitor import start_monitor
 from thermal_ablation.workflows.microwave.prepare import forecast

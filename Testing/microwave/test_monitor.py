@@ -1,9 +1,12 @@
+import copy
+
 import numpy as np
 import pytest
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.microwave.settings import MonitorSettings, TreatmentSettings
-from thermal_ablation.microwave.treatment import Sweep, simulate_treatment
+from thermal_ablation.microwave.sweeps import Sweep
+from thermal_ablation.microwave.treatment import simulate_treatment
 from thermal_ablation.workflows.microwave.monitor import SweepMonitor, monitor_sweeps, start_monitor
 from thermal_ablation.workflows.microwave.monitor_report import monitor_answer, monitor_report
 
@@ -14,10 +17,11 @@ def treatment(coarse_neck):
 
 
 def test_totals_and_alarms_follow_the_statuses(patient, thermometer):
-    good, hot = (patient.measure(patient.response(patient.warming(np.array(rises)))) for rises in ([5, 0], [5, 5]))
+    cool, hot = (patient.response(patient.warming(np.array(rises))) for rises in ([5, 0], [5, 5]))
+    good, hot = patient.measure(cool), patient.measure(hot)
     monitor = SweepMonitor(thermometer)
-    for time_s, sweep in enumerate([good, good, 0 * good, 0 * good, hot, hot, good]):
-        monitor.add(sweep, 60 * time_s)
+    for minute, sweep in enumerate([good, good, 0 * good, 0 * good, hot, hot, good]):
+        monitor.add(sweep * (1 + 1e-12 * minute), 60 * minute)
     tumor, cord = monitor.steps[-1].totals
     assert (tumor.therapeutic_s, tumor.unknown_s, cord.hot_s) == (240, 120, 120)
     rate = 0.25 ** (43 - 37 - monitor.steps[1].regions[0].rise_c)
@@ -59,6 +63,31 @@ def test_a_late_baseline_is_refused_and_missing_times_are_reported(coarse_neck, 
     monitor = monitor_sweeps(coarse_neck, [treatment.baseline], untimed, MonitorSettings(sweep_s=4))
     assert monitor.steps[-1].time_s == 24
     assert "4 s apart" in monitor.warnings[0]
+
+
+def test_an_analyser_that_repeats_itself_gives_no_status(coarse_neck, treatment):
+    first, last = treatment.sweeps[0], treatment.sweeps[-1]
+    monitor = monitor_sweeps(coarse_neck, [treatment.baseline], [first, last, first, Sweep(last.values, 1300)])
+    assert [step.regions[0].status for step in monitor.steps[1:]] == ["therapeutic", "unreliable"]
+    assert monitor.warnings == ["Exact copies of other sweeps were left out: 1."]
+
+
+def test_an_average_hides_no_jump_and_keeps_no_fault(patient, thermometer):
+    averaging = copy.copy(thermometer)
+    averaging.settings = MonitorSettings(average=20)
+    monitor = SweepMonitor(averaging)
+    cool, hot = (patient.response(patient.warming(np.array(rises))) for rises in ([5, 0], [5, 5]))
+    sweeps = [patient.measure(cool, dead_antenna=3 if at == 5 else None) for at in range(12)] + [patient.measure(hot)]
+    found = [monitor.add(sweep, time_s).regions[1].status for time_s, sweep in enumerate(sweeps)]
+    assert [found[5], found[6], found[-1]] == ["unreliable", "unheated", "hot"]
+
+
+def test_one_undecided_sweep_is_shown_and_two_raise_an_alarm(patient, thermometer):
+    monitor, resting = SweepMonitor(thermometer), patient.resting.response
+    noise = 3 * (patient.baseline() - patient.baseline())
+    steps = [monitor.add(patient.measure(resting) + (at > 0) * noise, 10 * at) for at in range(3)]
+    assert [step.regions[1].status for step in steps] == ["unheated", "unreliable", "unreliable"]
+    assert [(alarm.region, alarm.time_s) for alarm in monitor.alarms] == [("Cord", 20)]
 
 
 def test_averaging_narrows_the_interval(neck, patient, thermometer):

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.microwave.parts import Parts
 from thermal_ablation.microwave.patient import HARSH, Conditions, Patient, complex_normal
-from thermal_ablation.microwave.settings import MonitorSettings
+from thermal_ablation.microwave.settings import MonitorSettings, StatusSettings
 from thermal_ablation.microwave.setup import Heat, Region
-from thermal_ablation.microwave.status import judge
+from thermal_ablation.microwave.status import Rise, judge
 from thermal_ablation.microwave.thermometer import Thermometer
 
 CORD, TUMOR = Region.protected("Cord"), Region.target("Tumor")
@@ -17,6 +18,17 @@ CORD, TUMOR = Region.protected("Cord"), Region.target("Tumor")
 
 def sweep_of(patient, rises_c, shift_mm=None, **faults):
     return patient.measure(patient.response(patient.warming(np.array(rises_c)), shift_mm), **faults)
+
+
+def judged(region, rise_c, error_c, warmest_c=0, coolest_c=9, resolved=True, half_c=0, whole_degrees=False):
+    parts = Parts(warmest_c, coolest_c, resolved, np.array([0, half_c]), np.full(2, error_c))
+    return judge(region, Rise(rise_c, error_c, 0, parts), StatusSettings(), whole_degrees=whole_degrees)
+
+
+def half_of(patient, segment, angle):
+    model = patient.resting.model
+    offsets_mm = model.solver.points_mm - np.average(model.solver.points_mm, 0, model.shares[segment])
+    return offsets_mm @ [np.cos(angle), np.sin(angle)] > 0
 
 
 def statuses(reading):
@@ -123,11 +135,28 @@ def test_the_contrast_image_lies_on_the_tumour_and_has_its_size(patient, thermom
     assert 0.5 * expected < image.array.max() < 2 * expected
 
 
+def test_a_hot_cord_that_responds_weakly_or_only_in_half_is_seldom_unheated(patient, thermometer):
+    heatings = [0.7 * patient.warming(np.array([5, 3]))]
+    for angle in (0.5, 2.5, 4.5):
+        heatings.append(patient.warming(np.array([5, 0])))
+        heatings[-1][6] = 3 * half_of(patient, 6, angle)
+    for response in map(patient.response, heatings):
+        sweeps = [patient.measure_against(thermometer.baseline, response) for _ in range(20)]
+        assert sum(thermometer.read(sweep).regions[1].status == "unheated" for sweep in sweeps) <= 1
+
+
+def test_a_tumour_with_a_cold_half_is_not_therapeutic(patient, thermometer):
+    rises_c = patient.warming(np.array([0, 0]))
+    rises_c[12] = 7 * half_of(patient, 12, 1.0)
+    tumor = thermometer.read(patient.measure(patient.response(rises_c))).regions[0]
+    assert 3 < tumor.rise_c < 4.5
+    assert tumor.status in ("unheated", "unreliable")
+
+
 @given(st.floats(-5, 15), st.floats(0.01, 10))
 def test_a_cord_is_unheated_only_if_three_degrees_is_ruled_out(rise_c, error_c):
-    if judge(CORD, rise_c, error_c).status is Heat.UNHEATED:
-        assert rise_c < 2
-        assert (3 - rise_c) / error_c > 2.33
+    if judged(CORD, rise_c, error_c).status is Heat.UNHEATED:
+        assert (3 - rise_c) / np.hypot(error_c, 0.15 * 3) > 2.33
 
 
 @pytest.mark.parametrize(
@@ -137,24 +166,33 @@ def test_a_cord_is_unheated_only_if_three_degrees_is_ruled_out(rise_c, error_c):
         (TUMOR, 3, {}, "therapeutic"),
         (TUMOR, 7, {}, "hot"),
         (TUMOR, 2.6, {"whole_degrees": True}, "therapeutic"),
-        (TUMOR, 4, {"t90_rise_c": 1.5}, "unheated"),
+        (TUMOR, 4, {"coolest_c": 1.5}, "unheated"),
+        (TUMOR, 4, {"coolest_c": 1.5, "resolved": False}, "unreliable"),
+        (CORD, 1.5, {}, "unheated"),
+        (CORD, 1.95, {}, "unreliable"),
+        (CORD, 1.2, {"half_c": 2.4}, "unreliable"),
         (CORD, 2, {}, "hot"),
         (CORD, 1.5, {"warmest_c": 3.1}, "hot"),
-        (CORD, -6, {}, "unreliable"),
+        (CORD, -2, {}, "unreliable"),
     ],
 )
 def test_limits(region, rise_c, more, expected):
-    assert judge(region, rise_c, 0.1, **more).status == expected
+    assert judged(region, rise_c, 0.1, **more).status == expected
 
 
 def test_an_unresolved_region_is_hot_only_if_its_whole_interval_is():
-    assert [judge(CORD, rise_c, 1.5).status for rise_c in (-1, 3.5, 5.5)] == ["unreliable", "unreliable", "hot"]
+    assert [judged(CORD, rise_c, 1.5).status for rise_c in (-1, 3.5, 5.5)] == ["unreliable", "unreliable", "hot"]
 
 
-def test_probabilities_are_normal_integrals_that_include_the_law():
-    status = judge(TUMOR, 4, 0.6, law_error=0.2)
-    assert status.interval_c == pytest.approx((4 - 1.96, 4 + 1.96))
-    assert list(status.probabilities.values()) == pytest.approx([0.15866, 0.83999, 0.00135], abs=1e-5)
+def test_intervals_and_probabilities_allow_for_a_weaker_or_stronger_law():
+    status = judged(TUMOR, 4, 1e-6)
+    assert status.interval_c == pytest.approx((4 / (1 + 1.96 * 0.15), 4 / (1 - 1.96 * 0.15)))
+    assert list(status.probabilities.values()) == pytest.approx([0.01313, 0.98473, 0.00214], abs=1e-5)
+    random = np.random.default_rng(0)
+    ends_c = np.array(
+        [judged(CORD, read_c, 0.5).interval_c for read_c in random.normal(random.normal(6, 0.9, 2000), 0.5)]
+    )
+    assert [(ends_c[:, 0] > 6).mean(), (ends_c[:, 1] < 6).mean()] == pytest.approx([0.025, 0.025], abs=0.01)
 
 
 def test_warm_surroundings_do_not_dim_a_region(coarse_neck):

@@ -14,14 +14,12 @@ _RESCALINGS = 4
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`uneven` holds each region's modes as (mean, covariance).
+    """`regions` holds each region's posterior as (mean, covariance): its rise in °C, followed by its modes.
 
     `residual` is what no cause explains, and `regional` that plus the regions' own part: (frequency, channel).
     """
 
-    rises_c: np.ndarray
-    errors_c: np.ndarray
-    uneven: list[tuple[np.ndarray, np.ndarray]]
+    regions: list[tuple[np.ndarray, np.ndarray]]
     motion_mm: float
     noise_rms: float
     residual: np.ndarray
@@ -39,7 +37,7 @@ class JointEstimator:
         causes = [explanations.regions, *explanations.within_regions, explanations.motion, *explanations.others]
         self._cause_of = np.repeat(np.arange(len(causes)), [len(cause.columns) for cause in causes])
         self._scale_limits = np.array([cause.scales for cause in causes]).T
-        self._regions = len(explanations.modes)
+        self._regions = len(explanations.shapes)
         self._columns = np.ascontiguousarray(np.concatenate([cause.columns[:, kept] for cause in causes]))
         self._growth = np.vstack([np.broadcast_to(c.growth, (len(c.columns), self._regions)) for c in causes])
         self._growth[np.diag_indices(self._regions)] /= 2  # A region's own warming grows from nothing.
@@ -64,16 +62,17 @@ class JointEstimator:
         mean, root = self._fit_causes(self._grams[ratio] / variance, evidence[ratio] / variance)
         # The columns hold for the baseline's tissues. Warmer ones pass a share of each region's signal.
         per_unit_c = REGION_C / np.exp((mean @ self._growth).clip(-1, 1))
-        uneven = []
+        regions = []
         for region in range(self._regions):
-            own = self._cause_of == region + 1
-            uneven.append((mean[own], root[:, own].T @ root[:, own]))
-        rises_c, errors_c = per_unit_c * [mean[: self._regions], np.linalg.norm(root[:, : self._regions], axis=0)]
+            own = np.r_[region, np.flatnonzero(self._cause_of == region + 1)]
+            units = np.r_[per_unit_c[region], np.ones(len(own) - 1)]
+            factor = root[:, own] * units
+            regions.append((mean[own] * units, factor.T @ factor))
         motion_mm = BODY_MM * float(np.linalg.norm(mean[self._cause_of == self._regions + 1]))
         amounts = np.array([mean, mean * (self._cause_of > self._regions)])
         left = np.zeros((2, *change.shape), complex)
         left[:, self._kept] = change[self._kept] - (amounts @ self._columns.view(float)).view(complex)
-        return Estimate(rises_c, errors_c, uneven, motion_mm, np.sqrt(2 * variance), *left)
+        return Estimate(regions, motion_mm, np.sqrt(2 * variance), *left)
 
     def _fit_noise(self, values: np.ndarray, evidence: np.ndarray) -> tuple[int, float]:
         """The likeliest ratio of model error to noise, and the noise's variance."""

@@ -16,17 +16,17 @@ from thermal_ablation.microwave.derivatives import (
     signal_growth,
 )
 from thermal_ablation.microwave.model import Fields, channels
+from thermal_ablation.microwave.parts import RegionShape
 from thermal_ablation.microwave.setup import Setup
 
 # Standard deviations before a sweep is seen. A region's is so wide that nothing pulls it towards "unheated".
 REGION_C = 30.0
 BODY_MM = 0.5
-_WITHIN_REGION_C, _ALL_TISSUES_C, _EACH_TISSUE_C, _SMOOTH_C, _HALO_C = 1.5, 2.0, 0.7, 1.0, 2.0
+_ALL_TISSUES_C, _EACH_TISSUE_C, _SMOOTH_C, _HALO_C = 2.0, 0.7, 1.0, 2.0
 _PERMITTIVITY_DRIFT, _GAIN, _ANTENNA_MM, _SECOND_ORDER_MM = 0.1, 0.003, 0.02, 0.2
 
 _SMOOTH_MM, _MOST_BUMPS = 10.0, 120
 _HALO_MM = (4.0, 8.0, 16.0)
-_MODE_MM, _MOST_MODES, _MODES_VARIANCE = 4.0, 60, 0.95
 _ERROR_OCTAVES, _PROPORTIONAL_ERROR = 1.0, 1e-3
 
 
@@ -44,11 +44,11 @@ class Cause:
 
 @dataclass(frozen=True, eq=False)
 class Explanations:
-    """`modes` are (mode, cell of the region), in °C. `model_error` is a covariance over channels, of unknown size."""
+    """`within_regions` are the modes of `shapes`. `model_error` is a covariance over channels, of unknown size."""
 
     regions: Cause
     within_regions: list[Cause]
-    modes: list[np.ndarray]
+    shapes: list[RegionShape]
     motion: Cause
     others: list[Cause]
     model_error: np.ndarray
@@ -59,7 +59,7 @@ def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -
     sensitivity = fields.sensitivity()
     sensitivity *= gains[..., None]
     tissues = _Tissues(setup, fields, sensitivity)
-    modes, within = zip(*map(tissues.within, setup.region_segments), strict=True)
+    shapes, within = zip(*map(tissues.within, setup.region_segments), strict=True)
 
     rigid, moves = rigid_motions(fields.model.antennas_mm), antenna_moves(fields) * gains
     frequencies = fields.model.solver.frequencies_hz
@@ -76,7 +76,7 @@ def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -
     ]
     motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))
     model_error = _model_error(sensitivity, frequencies, channels(baseline))
-    return Explanations(tissues.regions(), list(within), list(modes), motion, others, model_error)
+    return Explanations(tissues.regions(), list(within), list(shapes), motion, others, model_error)
 
 
 class _Tissues:
@@ -99,13 +99,12 @@ class _Tissues:
     def regions(self) -> Cause:
         return self._by_segment(REGION_C * self._each[self._watched])
 
-    def within(self, segment: int) -> tuple[np.ndarray, Cause]:
+    def within(self, segment: int) -> tuple[RegionShape, Cause]:
         cells = np.flatnonzero(self._shares[segment])
         shares = self._shares[segment, cells]
-        modes = _uneven_modes(self._points_mm[cells], shares)
-        return modes, Cause(
-            np.moveaxis(self._sensitivity[..., cells] @ (modes * shares).T, -1, 0) * self._per_c[:, [segment]]
-        )
+        shape = RegionShape(self._points_mm[cells], shares)
+        columns = np.moveaxis(self._sensitivity[..., cells] @ (shape.modes * shares).T, -1, 0)
+        return shape, Cause(columns * self._per_c[:, [segment]])
 
     def other_causes(self) -> list[Cause]:
         each = self._each[self._unwatched]
@@ -146,18 +145,6 @@ class _Tissues:
 
 def _with_any_phase(*columns: np.ndarray) -> np.ndarray:
     return np.concatenate([phase * group for group in columns for phase in (1, 1j)])
-
-
-def _uneven_modes(points_mm: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The likeliest ways for a region's temperature to vary about its mean."""
-    length_mm = np.clip(points_mm.std(axis=0).mean(), _MODE_MM, _SMOOTH_MM)
-    centers = points_mm[np.unique(np.round(2 * points_mm / length_mm), axis=0, return_index=True)[1]]
-    bumps = np.exp(-cdist(centers, points_mm, "sqeuclidean") / length_mm**2)
-    bumps /= np.linalg.norm(bumps, axis=0) + 1e-12
-    bumps -= np.average(bumps, axis=1, weights=shares)[:, None]
-    _, sizes, shapes = np.linalg.svd(bumps, full_matrices=False)
-    count = min(np.searchsorted(np.cumsum(sizes**2), _MODES_VARIANCE * np.sum(sizes**2)) + 1, _MOST_MODES)
-    return np.asarray(_WITHIN_REGION_C * sizes[:count, None] * shapes[:count])
 
 
 def _bumps(points_mm: np.ndarray) -> np.ndarray:

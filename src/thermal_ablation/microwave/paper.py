@@ -7,7 +7,7 @@ import numpy as np
 from thermal_ablation.microwave.datasets import PlannedSampler
 from thermal_ablation.microwave.model import Fields, channels
 from thermal_ablation.microwave.patient import Conditions
-from thermal_ablation.microwave.scores import Scores, true_classes
+from thermal_ablation.microwave.scores import Scores
 from thermal_ablation.microwave.setup import Setup
 from thermal_ablation.microwave.tsvd import TruncatedSvd
 from thermal_ablation.progress import Progress, no_progress, part_of
@@ -47,7 +47,7 @@ class PaperMethod:
             else:
                 samples = (sampler.literal if literal else sampler.paper_like)(count, [index])
                 rises_c, changes = samples.rises_c, channels(samples.changes)
-            images, classes = self._images.images(changes)[index], true_classes(region, rises_c[:, index])
+            images, classes = self._images.images(changes)[index], region.class_numbers(rises_c[:, index])
             folds = cross_validate(images, classes, len(region.classes), epochs, seed, step)
             self.folds.append(folds)
             self.validation_scores.append(

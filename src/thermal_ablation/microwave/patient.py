@@ -103,6 +103,10 @@ class Patient:
         values = gains[:, :, None] * gains[:, None, :] * (response + np.diag(self._reflections))
         return np.asarray(values + self._noise * complex_normal(self.random, response.shape))
 
+    def measure_against(self, baseline: np.ndarray, response: np.ndarray) -> np.ndarray:
+        """As `measure`, but as if `baseline` had been measured anew, so that samples share no noise."""
+        return np.asarray(self.measure(response) + baseline - self.baseline())
+
     def _smooth_noise(self, length_mm: float) -> np.ndarray:
         body = self.setup.body
         return _smooth_noise(self.random, body.shape, length_mm / self.setup.settings.cell_mm)[body]

@@ -7,10 +7,6 @@ import numpy as np
 from thermal_ablation.microwave.setup import Heat, Region
 
 
-def true_classes(region: Region, rises_c: np.ndarray) -> np.ndarray:
-    return np.searchsorted(region.limits_c, rises_c, side="right")
-
-
 @dataclass(frozen=True, eq=False)
 class Scores:
     """`predicted` numbers the region's classes, with one more for "unreliable", which always counts as wrong."""
@@ -27,7 +23,7 @@ class Scores:
     def confusion(self) -> np.ndarray:
         """(true class, given status)"""
         counts = np.zeros((len(self.region.classes), len(self.columns)), int)
-        np.add.at(counts, (true_classes(self.region, self.rises_c), self.predicted), 1)
+        np.add.at(counts, (self.region.class_numbers(self.rises_c), self.predicted), 1)
         return counts
 
     @property
@@ -54,7 +50,7 @@ class Scores:
 
     @property
     def errors_by_rise(self) -> dict[float, float]:
-        wrong = self.predicted != true_classes(self.region, self.rises_c)
+        wrong = self.predicted != self.region.class_numbers(self.rises_c)
         return {float(rise): float(wrong[self.rises_c == rise].mean()) for rise in np.unique(self.rises_c)}
 
     def _counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

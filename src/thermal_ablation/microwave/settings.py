@@ -63,12 +63,36 @@ class SetupSettings(Settings):
 
 
 @dataclass(frozen=True)
-class MonitorSettings(Settings):
+class StatusSettings(Settings):
+    law_error_percent: float = setting(
+        15.0,
+        "Error of the temperature law (%)",
+        "One standard deviation. Intervals and statuses allow for it. Lower it only for a law that you have measured.",
+        minimum=0,
+        maximum=40,
+        advanced=True,
+    )
+    half_miss_percent: float = setting(
+        5.0,
+        "Most misses of a hot half (%)",
+        "How often a protected region may read unheated with half of it a degree over its limit. 100 ignores halves.",
+        minimum=0.1,
+        maximum=100,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class MonitorSettings(StatusSettings):
     sweep_s: float = setting(
         10.0, "Time between sweeps (s)", "Used when the files do not state their times.", minimum=1e-3, maximum=3600
     )
     average: int = setting(
-        1, "Sweeps to average", "Each status uses this many of the latest sweeps.", minimum=1, maximum=1000
+        1,
+        "Sweeps to average",
+        "Each status uses this many of the latest sweeps, from the last minute at most.",
+        minimum=1,
+        maximum=1000,
     )
     baseline_c: float = setting(
         BODY_TEMPERATURE_C,
@@ -76,14 +100,6 @@ class MonitorSettings(Settings):
         "Of the tissue during the baseline sweep. Limits are rises above it.",
         minimum=0,
         maximum=45,
-        advanced=True,
-    )
-    law_error_percent: float = setting(
-        15.0,
-        "Error of the temperature law (%)",
-        "One standard deviation. It widens each interval in proportion to the rise.",
-        minimum=0,
-        maximum=100,
         advanced=True,
     )
     skip_antennas: tuple[float, ...] = setting(
@@ -117,7 +133,7 @@ class TreatmentSettings(ForecastSettings):
 
 
 @dataclass(frozen=True)
-class EvaluationSettings(Settings):
+class EvaluationSettings(StatusSettings):
     preset: str = setting(
         "paper",
         "Simulation",

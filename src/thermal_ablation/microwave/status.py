@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
+from thermal_ablation.microwave.parts import Parts
+from thermal_ablation.microwave.settings import StatusSettings
 from thermal_ablation.microwave.setup import Heat, Region
 
 Z_95 = 1.96
@@ -28,51 +30,78 @@ class RegionStatus:
     reason: str = ""
 
 
-def class_of(region: Region, rise_c: float) -> Heat:
-    return region.classes[int(np.searchsorted(region.limits_c, rise_c, side="right"))]
+@dataclass(frozen=True, eq=False)
+class Rise:
+    """A region's mean rise as read. Standard errors: `error_c` of the sweep, and `scale_error` as a share."""
+
+    mean_c: float
+    error_c: float
+    scale_error: float = 0.0
+    parts: Parts | None = None
+
+    def distance_to(self, true_c: float, law_error: float) -> float:
+        """In standard deviations of what a region at `true_c` would read. Positive if that is warmer."""
+        return float((true_c - self.mean_c) / np.hypot(self.error_c, np.hypot(self.scale_error, law_error) * true_c))
+
+    def interval_c(self, law_error: float) -> tuple[float, float]:
+        """Fieller's: every rise within 1.96 of the reading. A weak response hides more than a strong one adds."""
+        share = Z_95 * np.hypot(self.scale_error, law_error)
+        reach_c = np.hypot(Z_95 * self.error_c * np.sqrt(1 - share**2), share * self.mean_c)
+        return float((self.mean_c - reach_c) / (1 - share**2)), float((self.mean_c + reach_c) / (1 - share**2))
 
 
-def can_resolve(region: Region, error_c: float) -> bool:
-    """Whether a region at rest would be called unheated, with this standard error."""
-    return _Z_SAFE * error_c < region.limits_c[0] + SLACK_C
+def judge(region: Region, rise: Rise, settings: StatusSettings, *, whole_degrees: bool = False) -> RegionStatus:
+    """`whole_degrees` rounds the rise before it is classed."""
+    law_error = settings.law_error_percent / 100
+    status = region.classes[region.class_numbers(round(rise.mean_c) if whole_degrees else rise.mean_c)]
+    status, reason = _checked(region, status, rise, settings)
+    below = np.maximum.accumulate(ndtr([rise.distance_to(limit_c, law_error) for limit_c in region.limits_c]))
+    probabilities = dict(zip(region.classes, np.diff([0, *below, 1]).tolist(), strict=True))
+    t90_rise_c = rise.parts.coolest_c if rise.parts and rise.parts.resolved else None
+    return RegionStatus(region, status, rise.mean_c, rise.interval_c(law_error), probabilities, t90_rise_c, reason)
 
 
-def judge(
-    region: Region,
-    rise_c: float,
-    error_c: float,
-    *,
-    scale_error: float = 0.0,
-    law_error: float = 0.0,
-    warmest_c: float = -np.inf,
-    t90_rise_c: float | None = None,
-    whole_degrees: bool = False,
-) -> RegionStatus:
-    """Standard errors: `error_c` of the sweep, and relative ones of the region's signal and the temperature law.
-
-    `warmest_c` is the rise of the region's warmest tenth. `whole_degrees` rounds the rise before it is classed.
-    """
-    spread_c = float(np.hypot(error_c, np.hypot(scale_error, law_error) * rise_c))
-    edges = np.array([-np.inf, *region.limits_c, np.inf])
-    probabilities = dict(zip(region.classes, np.diff(ndtr((edges - rise_c) / spread_c)).tolist(), strict=True))
-    status, reason = class_of(region, round(rise_c) if whole_degrees else rise_c), ""
-    low, high = edges[region.classes.index(status) :][:2]
+def _checked(region: Region, status: Heat, rise: Rise, settings: StatusSettings) -> tuple[Heat, str]:
+    """The status of the mean if the evidence bears it out, and otherwise another, with the reason."""
+    law_error, parts, too_hot_c = settings.law_error_percent / 100, rise.parts, region.limits_c[-1] + SLACK_C
+    resolved = _Z_SAFE * rise.error_c < region.limits_c[0] + SLACK_C
+    if rise.distance_to(-SLACK_C, law_error) > _Z_SAFE:
+        return Heat.UNRELIABLE, "It reads as colder than at the baseline. Was the baseline taken before the heating?"
+    if status is not Heat.HOT and resolved and parts and parts.warmest_c >= too_hot_c:
+        return Heat.HOT, f"Part of it has risen by about {parts.warmest_c:.1f} °C."
+    # A needless alarm costs less than a missed one, so a resolved region need only be clear of the class below.
+    if status is Heat.HOT and rise.mean_c - Z_95 * rise.error_c > (0, *region.limits_c)[-2 if resolved else -1]:
+        return status, ""
+    if not resolved:
+        return Heat.UNRELIABLE, f"This set-up cannot resolve it in this sweep: ±{Z_95 * rise.error_c:.1f} °C."
     if status is Heat.HOT:
-        # A needless alarm costs less than a missed one, so a resolved region need only be clear of the class below.
-        sure = rise_c - Z_95 * error_c > ((0, *region.limits_c)[-2] if can_resolve(region, error_c) else low)
-    else:
-        outside_c = np.array([edge for edge in (low - SLACK_C, high + SLACK_C) if np.isfinite(edge)])
-        sure = (np.abs(outside_c - rise_c) > _Z_SAFE * np.hypot(error_c, scale_error * outside_c)).all()
-        sure &= can_resolve(region, error_c)
-    if rise_c + _Z_SAFE * spread_c < -SLACK_C - 2:
-        status, reason = Heat.UNRELIABLE, "It reads as much colder than at the baseline. Check the baseline sweep."
-    elif not sure and not can_resolve(region, error_c):
-        status, reason = Heat.UNRELIABLE, f"This set-up cannot resolve it in this sweep: ±{Z_95 * error_c:.1f} °C."
-    elif not sure:
-        status, reason = Heat.UNRELIABLE, f"Too near its limit to tell, at ±{Z_95 * error_c:.1f} °C."
-    elif status is not Heat.HOT and warmest_c >= region.limits_c[-1] + SLACK_C:
-        status, reason = Heat.HOT, f"Part of it has risen by about {warmest_c:.1f} °C."
-    elif status is Heat.THERAPEUTIC and t90_rise_c is not None and t90_rise_c < low - SLACK_C:
-        status, reason = Heat.UNHEATED, f"Part of it has risen by only about {t90_rise_c:.1f} °C."
-    interval_c = rise_c - Z_95 * spread_c, rise_c + Z_95 * spread_c
-    return RegionStatus(region, status, rise_c, interval_c, probabilities, t90_rise_c, reason)
+        return Heat.UNRELIABLE, f"Cannot tell: it may be hot, but the sweep is good to ±{Z_95 * rise.error_c:.1f} °C."
+    if status is Heat.THERAPEUTIC:
+        return _checked_therapeutic(region, rise, law_error)
+    too_warm_c = region.limits_c[0] + SLACK_C
+    # For a target, "unheated" promises nothing, so it takes the law as given.
+    if rise.distance_to(too_warm_c, 0 if region.is_target else law_error) < _Z_SAFE:
+        return _cannot_rule_out(too_warm_c)
+    if parts and not region.is_target:
+        spreads_c = np.hypot(parts.half_errors_c, np.hypot(rise.scale_error, law_error) * too_hot_c)
+        if ((parts.halves_c - too_hot_c) / spreads_c).max() > ndtri(settings.half_miss_percent / 100):
+            return _cannot_rule_out(too_hot_c, " in half of it")
+    return status, ""
+
+
+def _checked_therapeutic(region: Region, rise: Rise, law_error: float) -> tuple[Heat, str]:
+    too_cool_c, too_hot_c = region.limits_c[0] - SLACK_C, region.limits_c[1] + SLACK_C
+    if rise.distance_to(too_cool_c, law_error) > -_Z_SAFE:
+        return _cannot_rule_out(too_cool_c)
+    # With the law's error here, the upper half of the range could never be confirmed. The interval shows it.
+    if rise.distance_to(too_hot_c, 0) < _Z_SAFE:
+        return _cannot_rule_out(too_hot_c)
+    if rise.parts and rise.parts.coolest_c < too_cool_c:
+        if rise.parts.resolved:
+            return Heat.UNHEATED, f"Part of it has risen by only about {rise.parts.coolest_c:.1f} °C."
+        return _cannot_rule_out(too_cool_c, " or less in part of it")
+    return Heat.THERAPEUTIC, ""
+
+
+def _cannot_rule_out(rise_c: float, where: str = "") -> tuple[Heat, str]:
+    return Heat.UNRELIABLE, f"Cannot tell: a rise of {rise_c:g} °C{where} is not ruled out."

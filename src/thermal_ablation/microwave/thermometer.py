@@ -12,7 +12,7 @@ from thermal_ablation.microwave.explanations import explanations
 from thermal_ablation.microwave.model import Fields, Model, channels, pairs_of
 from thermal_ablation.microwave.settings import MonitorSettings
 from thermal_ablation.microwave.setup import MIN_ANTENNAS, Heat, Setup
-from thermal_ablation.microwave.status import RegionStatus, judge
+from thermal_ablation.microwave.status import RegionStatus, Rise, judge
 from thermal_ablation.microwave.tsvd import TruncatedSvd
 from thermal_ablation.progress import Progress, no_progress, part_of
 
@@ -22,7 +22,6 @@ _MOST_MOTION_MM, _MOST_GAIN_CHANGE = 0.75, 0.05
 _MOST_UNEXPLAINED_C = 25.0
 # Of a region's signal, with the best of models.
 _SCALE_ERROR = 0.02
-_T90_ERROR_C = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,7 @@ class Thermometer:
         causes = explanations(setup, self.calibration, baseline)
         self._kept = np.tile(pairs_of(self._used), (len(baseline), 1))
         self._estimator = JointEstimator(causes, self._kept)
-        shares = self.calibration.fields.model.shares[setup.region_segments]
-        self._modes = [modes[:, share[share > 0] >= 0.5] for modes, share in zip(causes.modes, shares, strict=True)]
+        self._shapes = causes.shapes
         self._images = TruncatedSvd(setup, self.calibration.fields, self.calibration.channel_gains * self._kept)
         self._links = baseline * np.outer(self._used, self._used) * (1 - np.eye(len(self._used)))
 
@@ -83,14 +81,14 @@ class Thermometer:
         self.check(sweep, "The sweep")
         change = sweep - self.baseline
         if self.calibration.misfit >= WORST_MISFIT:
-            return self._unusable(self._baseline_fault)
+            return self.unusable(self._baseline_fault)
         if not change.any():
-            return self._unusable("This sweep is a copy of the baseline, not a new measurement.")
+            return self.unusable("This sweep is a copy of the baseline, not a new measurement.")
         if fault := self._antenna_fault(change):
-            return self._unusable(fault)
+            return self.unusable(fault)
         estimate = self._estimator.estimate(channels(change))
         if estimate.motion_mm > _MOST_MOTION_MM:
-            return self._unusable(f"The body has moved by about {estimate.motion_mm:.1f} mm since the baseline.")
+            return self.unusable(f"The body has moved by about {estimate.motion_mm:.1f} mm since the baseline.")
         # Files that store only half of the matrix hide their noise, so the fitted level stands in.
         noise = noise_rms(change[:, self._used][:, :, self._used]) or estimate.noise_rms
         noise_energy = noise**2 * self._kept.sum()
@@ -98,16 +96,20 @@ class Thermometer:
         statuses = tuple(
             RegionStatus(region, Heat.UNRELIABLE, reason="The model cannot explain this sweep.")
             if unexplained > max(noise_energy, (_MOST_UNEXPLAINED_C * self._estimator.signal_per_c[index]) ** 2)
-            else self._status(index, estimate, whole_degrees)
+            else judge(region, self._rise(index, estimate), self.settings, whole_degrees=whole_degrees)
             for index, region in enumerate(self.setup.regions)
         )
         images = self._images.images(estimate.regional)
         images = [image * (status.rise_c is not None) for image, status in zip(images, statuses, strict=True)]
         return Reading(statuses, estimate.motion_mm, images)
 
+    def unusable(self, reason: str) -> Reading:
+        return Reading(tuple(RegionStatus(region, Heat.UNRELIABLE, reason=reason) for region in self.setup.regions))
+
     def resolution(self, sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each region: its standard error in this sweep, in °C, and the norm of one degree's signal."""
-        return self._estimator.estimate(channels(sweep - self.baseline)).errors_c, self._estimator.signal_per_c
+        regions = self._estimator.estimate(channels(sweep - self.baseline)).regions
+        return np.sqrt([covariance[0, 0] for _, covariance in regions]), self._estimator.signal_per_c
 
     def contrast_image(self, reading: Reading) -> Volume:
         """The size of the change of contrast in the regions, on the solver's cells."""
@@ -119,9 +121,6 @@ class Thermometer:
             f"The set-up does not explain the baseline sweep: it is off by {self.calibration.misfit:.0%}. "
             "Check the analyser's calibration, the order of the ports, the coupling medium and the segmentation."
         )
-
-    def _unusable(self, reason: str) -> Reading:
-        return Reading(tuple(RegionStatus(region, Heat.UNRELIABLE, reason=reason) for region in self.setup.regions))
 
     def _antenna_fault(self, change: np.ndarray) -> str:
         """A lost antenna looks like gain drift to the linear model, which would then read every region too cool."""
@@ -137,25 +136,12 @@ class Thermometer:
                 return f"Antenna {port} has changed by {drift.max():.0%}. Check its cable, or leave it out."
         return ""
 
-    def _status(self, index: int, estimate: Estimate, whole_degrees: bool) -> RegionStatus:
-        rise_c = float(estimate.rises_c[index])
+    def _rise(self, index: int, estimate: Estimate) -> Rise:
+        mean, covariance = estimate.regions[index]
         conductivity_error = self.calibration.conductivity_errors[self.setup.region_segments[index]]
-        (mean, covariance), modes = estimate.uneven[index], self._modes[index]
-        cells_c = rise_c + mean @ modes
-        cell_error_c = np.sqrt(np.mean((covariance @ modes * modes).sum(axis=0)))
-        resolved = np.hypot(cell_error_c, estimate.errors_c[index]) < _T90_ERROR_C and len(cells_c) >= 10
-        cells_c.sort()
-        tenth = len(cells_c) // 10
-        return judge(
-            self.setup.regions[index],
-            rise_c,
-            float(estimate.errors_c[index]),
-            scale_error=float(np.hypot(conductivity_error, _SCALE_ERROR + self.calibration.misfit)),
-            law_error=self.settings.law_error_percent / 100,
-            warmest_c=float(cells_c[-1 - tenth]),
-            t90_rise_c=float(cells_c[tenth]) if resolved else None,
-            whole_degrees=whole_degrees,
-        )
+        scale_error = float(np.hypot(conductivity_error, _SCALE_ERROR + self.calibration.misfit))
+        parts = self._shapes[index].parts(mean, covariance)
+        return Rise(float(mean[0]), float(np.sqrt(covariance[0, 0])), scale_error, parts)
 
 
 def _working_antennas(count: int, skipped: tuple[float, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Sweeps, and a simulated treatment that makes them."""
+"""A simulated treatment."""
 
 from dataclasses import dataclass
 
@@ -7,19 +7,11 @@ import numpy as np
 from thermal_ablation.microwave.patient import Conditions, Patient
 from thermal_ablation.microwave.settings import TreatmentSettings
 from thermal_ablation.microwave.setup import Setup
+from thermal_ablation.microwave.sweeps import Sweep
 from thermal_ablation.progress import Progress, no_progress
 
 # A case that shows every status: the patient moves for a while, and the cord overheats at the end.
 DEMO = TreatmentSettings(sweeps=30, protected_rise_c=3.5, movement_mm=2.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    """`values` is complex (frequency, receiving port, sending port). `time_s` is None if it was not recorded."""
-
-    values: np.ndarray
-    time_s: float | None = None
-    name: str = "sweep"
 
 
 @dataclass(frozen=True, eq=False)

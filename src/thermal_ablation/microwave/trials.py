@@ -7,7 +7,8 @@ import numpy as np
 from thermal_ablation.microwave.datasets import PAPER_NOISE_DB, PlannedSampler, whole_degree_rises
 from thermal_ablation.microwave.model import Fields, channels
 from thermal_ablation.microwave.patient import Conditions, Patient
-from thermal_ablation.microwave.scores import Scores, true_classes
+from thermal_ablation.microwave.scores import Scores
+from thermal_ablation.microwave.settings import MonitorSettings
 from thermal_ablation.microwave.setup import Heat, Setup
 from thermal_ablation.microwave.status import SLACK_C
 from thermal_ablation.microwave.thermometer import Reading, Thermometer
@@ -52,7 +53,7 @@ class Trials:
         given = np.isfinite(rises)
         if not given.any():
             return dict.fromkeys(["rms_error_c", "interval_coverage", "interval_half_width_c", "accuracy_if_forced"])
-        forced = true_classes(region, np.rint(rises)) == true_classes(region, truth)
+        forced = region.class_numbers(np.rint(rises)) == region.class_numbers(truth)
         return {
             "rms_error_c": float(np.sqrt(np.mean((rises - truth)[given] ** 2))),
             "interval_coverage": float(((low <= truth) & (truth <= high))[given].mean()),
@@ -67,12 +68,18 @@ class Trials:
 
 
 def planned_trials(
-    setup: Setup, planned: Fields, sampler: PlannedSampler, count: int, literal: bool, progress: Progress = no_progress
+    setup: Setup,
+    planned: Fields,
+    sampler: PlannedSampler,
+    count: int,
+    literal: bool,
+    settings: MonitorSettings,
+    progress: Progress = no_progress,
 ) -> Trials:
     """All regions heated at once, on the anatomy of the plan."""
     samples = (sampler.literal if literal else sampler.paper_like)(count, list(range(len(setup.regions))))
     baseline = planned.response + literal * sampler.noise(PAPER_NOISE_DB, 1)[0]
-    thermometer, trials = Thermometer(setup, baseline, planned=planned), Trials(setup)
+    thermometer, trials = Thermometer(setup, baseline, settings, planned=planned), Trials(setup)
     for index, (rises_c, change) in enumerate(zip(samples.rises_c, samples.changes, strict=True)):
         progress(index / count, "Reading sweeps")
         trials.add(thermometer, rises_c, baseline + change)
@@ -85,6 +92,7 @@ def patient_trials(
     conditions: Conditions,
     count: int,
     random: np.random.Generator,
+    settings: MonitorSettings,
     progress: Progress = no_progress,
 ) -> tuple[Trials, dict[str, Trials]]:
     """Many patients who differ from the plan; and the safety trials, which are classed without rounding."""
@@ -95,12 +103,11 @@ def patient_trials(
     for first in range(0, len(states), _STATES_PER_PATIENT):
         progress(first / len(states), "Simulating patients")
         patient = Patient(setup, conditions, random)
-        thermometer = Thermometer(setup, patient.baseline(), planned=planned)
+        thermometer = Thermometer(setup, patient.baseline(), settings, planned=planned)
         for rises_c in states[first : first + _STATES_PER_PATIENT]:
             response = patient.response(patient.warming(rises_c))
             for _ in range(_SWEEPS_PER_STATE):
-                # A baseline's noise would be shared by all of a patient's sweeps; fresh noise keeps samples apart.
-                sweep = patient.measure(response) + thermometer.baseline - patient.baseline()
+                sweep = patient.measure_against(thermometer.baseline, response)
                 trials.add(thermometer, rises_c, sweep)
                 if (rises_c >= danger_c)[protected].any():
                     safety["as_preset"].add(thermometer, rises_c, sweep, False)

@@ -155,11 +155,12 @@ class MicrowavePanel(Panel):
 
     def _check(self) -> None:
         make_setup, state = inputs.setup_maker(self.store), self._forecast_inputs()
+        monitoring = self.store.settings(MonitorSettings)
 
         def keep(answer: Answer) -> None:
             self._forecast = answer, state
 
-        self.start(Job(lambda progress: forecast(make_setup(), state[1], progress).report().answer, keep))
+        self.start(Job(lambda progress: forecast(make_setup(), state[1], progress, monitoring).report().answer, keep))
 
     def _place_antennas(self) -> None:
         if self.store.node("antennas") is None:

@@ -11,7 +11,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.io.json_file import check_stamp, stamp
 from thermal_ablation.microwave.settings import SetupSettings
-from thermal_ablation.microwave.treatment import Sweep
+from thermal_ablation.microwave.sweeps import Sweep
 from thermal_ablation.progress import Progress
 from thermal_ablation.scene.images import voxels_of
 from thermal_ablation.scene.job import Job

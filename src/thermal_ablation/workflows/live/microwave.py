@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from thermal_ablation.io.microwave.setup_file import SETUP_FILE, read_setup, wri
 from thermal_ablation.io.microwave.touchstone import is_touchstone, read_sweep
 from thermal_ablation.microwave.settings import MonitorSettings
 from thermal_ablation.microwave.setup import Heat, Setup
-from thermal_ablation.microwave.treatment import Sweep
+from thermal_ablation.microwave.sweeps import Sweep, split_baselines, timetable
 from thermal_ablation.report import Answer, Report, slices
 from thermal_ablation.settings import Settings
 from thermal_ablation.workflows.live.events import Events
 from thermal_ablation.workflows.live.follower import Breaches, View
 from thermal_ablation.workflows.microwave.files import write_monitoring
-from thermal_ablation.workflows.microwave.monitor import SweepMonitor, start_monitor
+from thermal_ablation.workflows.microwave.monitor import REPEATED, SweepMonitor, start_monitor
 from thermal_ablation.workflows.microwave.monitor_report import monitor_answer, monitor_report, tiles
 
 
@@ -41,38 +40,29 @@ class MicrowaveFollower:
 
     def take(self, path: Path) -> None:
         if is_touchstone(path):
-            sweep = read_sweep(path, self._setup)
-            self._sweeps[path] = (number_and_time(path)[0] or 0, zlib.crc32(sweep.values.tobytes())), sweep
+            self._sweeps[path] = number_and_time(path)[0] or 0, read_sweep(path, self._setup)
 
     def channels(self) -> list[list[Item]]:
-        once = {(key[1], sweep.time_s): sweep for key, sweep in sorted(self._sweeps.values(), key=lambda pair: pair[0])}
-        is_timed = len({time_s for _, time_s in once}) > 1 and all(time_s is not None for _, time_s in once)
-        keys = sorted(once, key=lambda key: key[1] or 0) if is_timed else list(once)
-        first = [key for key in keys if once[key].name.lower().startswith("baseline")] or keys[:1]
-        later = [key for key in keys if key not in first]
-        start_s, baselines = max((key[1] or 0 for key in first), default=0), [once[key] for key in first]
-        items = []
-        for count, key in enumerate(later, start=1):
-            time_s = (key[1] or 0) - start_s if is_timed else count * self._settings.sweep_s
-            is_repeat = count > 1 and key[0] == later[count - 2][0]
-            items.append(
-                Item((key, time_s, *first), time_s, functools.partial(tuple, (first, baselines, once[key], is_repeat)))
-            )
+        numbered = sorted(self._sweeps.values(), key=lambda pair: (pair[0], pair[1].name))
+        baselines, later = split_baselines([sweep for _, sweep in numbered])
+        first = tuple(dict.fromkeys(sweep.key for sweep in baselines))
+        items = [
+            Item((sweep.key, time_s, *first), time_s, functools.partial(tuple, (first, baselines, sweep)))
+            for time_s, sweep in timetable(baselines, later, self._settings.sweep_s)
+        ]
         return [items] if items else []
 
     def advance(self, state: SweepMonitor | None, item: Item, content: Any) -> tuple[SweepMonitor, Breaches]:
-        baseline_key, baselines, sweep, is_repeat = content
+        baseline_key, baselines, sweep = content
         if self._calibrated is None or self._calibrated[0] != baseline_key:
             self._calibrated = baseline_key, start_monitor(self._setup, baselines, self._settings)
         monitor, breaches = state or self.copy(self._calibrated[1]), {}
-        if is_repeat:
-            breaches["frozen"] = "This sweep equals the last one exactly. The analyser may have stopped measuring."
-        for now in monitor.add(sweep.values, item.time_s).regions:
-            if now.status in (Heat.HOT, Heat.UNRELIABLE):
-                kind = "limit" if now.status is Heat.HOT else "spoiled"
-                breaches[f"{kind} {now.region.name}"] = (
-                    f"{now.region.name} is {now.status}: {now.reason or monitor.describe(now)}"
-                )
+        for alarm in monitor.add(sweep.values, item.time_s).standing:
+            if alarm.message == REPEATED:
+                breaches["frozen"] = REPEATED
+            else:
+                kind = "limit" if alarm.status is Heat.HOT else "spoiled"
+                breaches[f"{kind} {alarm.region}"] = f"{alarm.region} is {alarm.status}: {alarm.message}"
         return monitor, breaches
 
     def copy(self, state: SweepMonitor) -> SweepMonitor:

@@ -12,7 +12,7 @@ from thermal_ablation.microwave.paper import PaperMethod
 from thermal_ablation.microwave.patient import HARSH, Conditions
 from thermal_ablation.microwave.phantom import neck_phantom
 from thermal_ablation.microwave.scores import Scores
-from thermal_ablation.microwave.settings import EvaluationSettings
+from thermal_ablation.microwave.settings import EvaluationSettings, MonitorSettings
 from thermal_ablation.microwave.trials import Trials, patient_trials, planned_trials
 from thermal_ablation.progress import Progress, no_progress, part_of
 from thermal_ablation.report import Answer, Number, Report, Status, Table
@@ -105,10 +105,11 @@ def evaluate(settings: EvaluationSettings | None = None, progress: Progress = no
     sampler = PlannedSampler(setup, planned, random)
     conditions, literal = _CONDITIONS.get(settings.preset), settings.preset == "literal"
     count, share = settings.samples or _SAMPLES[settings.preset], 0.75 if conditions else 0.3
+    monitoring, reading = MonitorSettings.from_dict(settings.to_dict()), part_of(progress, 0, share)
     if conditions:
-        trials, safety = patient_trials(setup, planned, conditions, count, random, part_of(progress, 0, share))
+        trials, safety = patient_trials(setup, planned, conditions, count, random, monitoring, reading)
     else:
-        trials, safety = planned_trials(setup, planned, sampler, count, literal, part_of(progress, 0, share)), {}
+        trials, safety = planned_trials(setup, planned, sampler, count, literal, monitoring, reading), {}
     scores, paper = {_DEFAULT: [trials.scores(index) for index in range(len(setup.regions))]}, None
     if settings.paper_method and importlib.util.find_spec("torch"):
         paper = PaperMethod(

@@ -7,7 +7,8 @@ from thermal_ablation.io.images import write_volume
 from thermal_ablation.io.microwave.touchstone import list_sweeps, read_sweep, write_sweep
 from thermal_ablation.io.table import write_table
 from thermal_ablation.microwave.setup import Setup
-from thermal_ablation.microwave.treatment import Sweep, Treatment
+from thermal_ablation.microwave.sweeps import Sweep, split_baselines
+from thermal_ablation.microwave.treatment import Treatment
 from thermal_ablation.progress import Progress, no_progress
 from thermal_ablation.workflows.microwave.monitor import SweepMonitor
 from thermal_ablation.workflows.microwave.monitor_report import alarm_table, course_table
@@ -17,16 +18,13 @@ def read_sweeps(
     setup: Setup, baselines: Sequence[Path], sweeps: Sequence[Path], progress: Progress = no_progress
 ) -> tuple[list[Sweep], list[Sweep]]:
     """Paths are files or folders. Without `baselines`, files named "baseline..." serve, or else the first sweep."""
-    later = list_sweeps(sweeps)
-    first = list_sweeps(baselines) or [path for path in later if path.name.lower().startswith("baseline")]
-    paths = list(dict.fromkeys([*first, *later]))
+    first = list_sweeps(baselines)
+    paths = list(dict.fromkeys([*first, *list_sweeps(sweeps)]))
     found = []
     for index, path in enumerate(paths):
         progress(index / len(paths), "Reading files")
         found.append(read_sweep(path, setup))
-    if not first and all(sweep.time_s is not None for sweep in found):
-        found.sort(key=lambda sweep: sweep.time_s or 0)
-    return found[: len(first) or 1], found[len(first) or 1 :]
+    return (found[: len(first)], found[len(first) :]) if first else split_baselines(found)
 
 
 def write_treatment(folder: Path, setup: Setup, treatment: Treatment) -> None:

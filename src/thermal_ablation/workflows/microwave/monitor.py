@@ -1,8 +1,7 @@
 """Following a treatment one sweep at a time. A finished treatment goes through the same object."""
 
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,12 +13,17 @@ from thermal_ablation.microwave.paper import PaperMethod
 from thermal_ablation.microwave.settings import MonitorSettings
 from thermal_ablation.microwave.setup import Heat, Setup
 from thermal_ablation.microwave.status import RegionStatus
+from thermal_ablation.microwave.sweeps import Sweep, are_timed, distinct, timetable
 from thermal_ablation.microwave.thermometer import Reading, Thermometer
-from thermal_ablation.microwave.treatment import Sweep
 from thermal_ablation.progress import Progress, no_progress, part_of
 
 # Tissue follows a change of power within minutes, so nothing is assumed across a longer pause.
 _LONGEST_PAUSE_S = 300.0
+# An average lags by half of its span.
+_LONGEST_AVERAGE_S = 60.0
+# Noise alone leaves single sweeps undecided. So soon after a status, one such sweep is shown but raises no alarm.
+_GRACE_S = 30.0
+REPEATED = "This sweep equals the last one exactly. The analyser may have stopped measuring."
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,12 @@ class Alarm:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """All that is known after one sweep. `alarms` are those that it raised."""
+    """All that is known after one sweep. `standing` are the alarms that hold, and `alarms` the new ones."""
 
     time_s: float
     reading: Reading
     totals: tuple[Totals, ...]
+    standing: tuple[Alarm, ...]
     alarms: tuple[Alarm, ...]
     paper_classes: tuple[Heat, ...] = ()
 
@@ -67,7 +72,8 @@ class SweepMonitor:
     paper: PaperMethod | None = None
     steps: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _latest: deque[np.ndarray] = field(default_factory=deque)
+    _latest: list[tuple[float, np.ndarray]] = field(default_factory=list)
+    _last_sweep: np.ndarray | None = None
 
     @property
     def setup(self) -> Setup:
@@ -87,23 +93,16 @@ class SweepMonitor:
         if not np.isfinite(time_s) or time_s < (previous.time_s if previous else 0):
             raise InputError(f"A sweep at {time_s:g} s is older than the one before it. Give sweeps in order of time.")
         self.thermometer.check(sweep, "The sweep")
-        if previous and time_s - previous.time_s > _LONGEST_PAUSE_S:
-            self._latest.clear()
-        self._latest.append(sweep)
-        if len(self._latest) > self.settings.average:
-            self._latest.popleft()
-        averaged = np.mean(self._latest, axis=0)
-        reading = self.thermometer.read(averaged)
-        totals, alarms = [], []
+        reading, averaged = self._read(sweep, time_s)
+        span_s, totals, standing = time_s - (previous.time_s if previous else 0), [], []
         for index, now in enumerate(reading.regions):
-            before = previous.regions[index] if previous else now
-            so_far = previous.totals[index] if previous else Totals()
-            totals.append(
-                self._summed(so_far, before, now, time_s - (previous.time_s if previous else 0), not previous)
-            )
-            if now.status in (Heat.HOT, Heat.UNRELIABLE) and (not previous or before.status is not now.status):
-                alarms.append(Alarm(time_s, now.region.name, now.status, now.reason or self.describe(now)))
-        self.steps.append(Step(time_s, reading, tuple(totals), tuple(alarms), self._paper_classes(averaged)))
+            before = previous.regions[index] if previous else RegionStatus(now.region, Heat.UNHEATED, 0.0, (0.0, 0.0))
+            totals.append(self._summed(previous.totals[index] if previous else Totals(), before, now, span_s))
+            if _is_alarming(before, now, span_s):
+                standing.append(Alarm(time_s, now.region.name, now.status, now.reason or self.describe(now)))
+        known = {(alarm.region, alarm.status) for alarm in previous.standing} if previous else set()
+        alarms = tuple(alarm for alarm in standing if (alarm.region, alarm.status) not in known)
+        self.steps.append(Step(time_s, reading, tuple(totals), tuple(standing), alarms, self._paper_classes(averaged)))
         return self.steps[-1]
 
     def describe(self, status: RegionStatus) -> str:
@@ -115,10 +114,24 @@ class SweepMonitor:
             return f"between {low_c:.1f} and {high_c:.1f} °C"
         return f"{mean_c:.1f} °C ({low_c:.1f} to {high_c:.1f})"
 
-    def _summed(self, so_far: Totals, before: RegionStatus, now: RegionStatus, span_s: float, first: bool) -> Totals:
+    def _read(self, sweep: np.ndarray, time_s: float) -> tuple[Reading, np.ndarray]:
+        """The reading, and the average behind it. An average must not hide a fault or a jump in the latest sweep."""
+        last, self._last_sweep = self._last_sweep, sweep.copy()
+        if last is not None and np.array_equal(last, sweep):
+            return self.thermometer.unusable(REPEATED), sweep
+        single = self.thermometer.read(sweep)
+        if any(now.rise_c is None for now in single.regions):
+            return single, sweep
+        recent = [(then_s, values) for then_s, values in self._latest if time_s - then_s <= _LONGEST_AVERAGE_S]
+        self._latest = [*recent, (time_s, self._last_sweep)][-self.settings.average :]
+        if len(self._latest) == 1:
+            return single, sweep
+        averaged = np.mean([values for _, values in self._latest], axis=0)
+        reading = self.thermometer.read(averaged)
+        return replace(reading, regions=tuple(map(_unless_outdated, reading.regions, single.regions))), averaged
+
+    def _summed(self, so_far: Totals, before: RegionStatus, now: RegionStatus, span_s: float) -> Totals:
         sums = np.array([*vars(so_far).values()])
-        if first:
-            before = RegionStatus(now.region, Heat.UNHEATED, 0.0, (0.0, 0.0))
         for end in (before, now):
             if end.status is Heat.UNRELIABLE or end.interval_c is None or span_s > _LONGEST_PAUSE_S:
                 sums[2] += span_s / 2
@@ -135,6 +148,17 @@ class SweepMonitor:
         return tuple(region.classes[number] for region, number in zip(self.setup.regions, numbers, strict=True))
 
 
+def _is_alarming(before: RegionStatus, now: RegionStatus, span_s: float) -> bool:
+    alarming = Heat.HOT, Heat.UNRELIABLE
+    is_passing = now.status is Heat.UNRELIABLE and now.rise_c is not None and before.status not in alarming
+    return now.status in alarming and not (is_passing and span_s <= _GRACE_S)
+
+
+def _unless_outdated(averaged: RegionStatus, latest: RegionStatus) -> RegionStatus:
+    low_c, high_c = latest.interval_c or (np.inf, np.inf)
+    return averaged if averaged.rise_c is not None and low_c <= averaged.rise_c <= high_c else latest
+
+
 def start_monitor(
     setup: Setup, baselines: Sequence[Sweep], settings: MonitorSettings | None = None, progress: Progress = no_progress
 ) -> SweepMonitor:
@@ -144,7 +168,7 @@ def start_monitor(
         raise InputError("There is no baseline. Give a sweep from before the heating.")
     planned = Model.planned(setup).solve()
     share = 0.1 if settings.compare_paper else 1.0
-    baseline = np.mean([sweep.values for sweep in baselines], axis=0)
+    baseline = np.mean([sweep.values for sweep in distinct(baselines)], axis=0)
     thermometer = Thermometer(setup, baseline, settings, part_of(progress, 0, share), planned)
     paper = None
     if settings.compare_paper:
@@ -162,25 +186,23 @@ def monitor_sweeps(
 ) -> SweepMonitor:
     """Sweeps are put in order by their own times; if any has none, they are taken as given, evenly spaced."""
     settings = settings or MonitorSettings()
-    if not sweeps:
+    timed = timetable(baselines, sweeps, settings.sweep_s)
+    if not timed:
         raise InputError("There is no sweep but the baseline. Give at least one later sweep.")
-    recorded_s = np.array([sweep.time_s for sweep in (*baselines, *sweeps)], float)
-    is_timed = bool(baselines) and np.isfinite(recorded_s).all() and np.ptp(recorded_s) > 0
-    times_s = settings.sweep_s * np.arange(1, len(sweeps) + 1)
-    if is_timed:
-        times_s = recorded_s[len(baselines) :] - recorded_s[: len(baselines)].max()
-        if times_s.min() < 0:
-            raise InputError(
-                f"{sweeps[int(times_s.argmin())].name} was measured before the baseline. "
-                "The baseline must be the first sweep, from before the heating."
-            )
+    if timed[0][0] < 0:
+        raise InputError(
+            f"{timed[0][1].name} was measured before the baseline. "
+            "The baseline must be the first sweep, from before the heating."
+        )
     monitor = start_monitor(setup, baselines, settings, part_of(progress, 0, 0.8))
-    if not is_timed:
+    if len(timed) < len(sweeps):
+        monitor.warnings.append(f"Exact copies of other sweeps were left out: {len(sweeps) - len(timed)}.")
+    if not are_timed([*baselines, *sweeps]):
         monitor.warnings.append(
             f"Not every file states its time, so sweeps are taken in the order given, {settings.sweep_s:g} s apart "
             "(--sweep-s). Times and doses depend on this."
         )
-    for done, index in enumerate(np.argsort(times_s, kind="stable")):
-        progress(0.8 + 0.2 * done / len(sweeps), "Reading sweeps")
-        monitor.add(sweeps[index].values, float(times_s[index]))
+    for done, (time_s, sweep) in enumerate(timed):
+        progress(0.8 + 0.2 * done / len(timed), "Reading sweeps")
+        monitor.add(sweep.values, time_s)
     return monitor

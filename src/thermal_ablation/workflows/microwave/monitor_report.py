@@ -10,7 +10,10 @@ from thermal_ablation.report.microwave.anatomy import anatomy_picture
 from thermal_ablation.report.microwave.curves import temperature_picture
 from thermal_ablation.workflows.microwave.monitor import Step, SweepMonitor, Totals
 
-UNTESTED = "The method has been tested only in simulation. Confirm temperatures with a probe."
+CAVEATS = (
+    "Only the listed regions are watched, and only in the antennas' slice.",
+    "The method has been tested only in simulation. Confirm temperatures with a probe.",
+)
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,11 @@ def monitor_answer(monitor: SweepMonitor) -> Answer:
         if now.reason and now.reason not in warnings:
             warnings.append(f"{name}: {now.reason}")
         if totals.unknown_s > 0:
-            warnings.append(f"{name} was not seen for {totals.unknown_s:.0f} s. Its times and dose leave that out.")
+            warnings.append(f"{name} had no status for {totals.unknown_s:.0f} s. Its times and dose leave that out.")
         if totals.unknown_s > 0.1 * last.time_s:
             severities.add(Status.UNCERTAIN)
     status = next(level for level in (Status.BAD, Status.UNCERTAIN, Status.INFO, Status.GOOD) if level in severities)
-    return Answer(" ".join(sentences), status, numbers, [*warnings, UNTESTED])
+    return Answer(" ".join(sentences), status, numbers, [*warnings, *CAVEATS])
 
 
 def monitor_report(monitor: SweepMonitor) -> Report:

@@ -4,40 +4,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thermal_ablation.microwave.model import rms
 from thermal_ablation.microwave.patient import Conditions, Patient
-from thermal_ablation.microwave.settings import ForecastSettings
-from thermal_ablation.microwave.setup import Setup
-from thermal_ablation.microwave.status import Z_95, can_resolve
+from thermal_ablation.microwave.settings import ForecastSettings, MonitorSettings
+from thermal_ablation.microwave.setup import Heat, Setup
+from thermal_ablation.microwave.status import Z_95
 from thermal_ablation.microwave.thermometer import Thermometer
 from thermal_ablation.progress import Progress, no_progress, part_of
 from thermal_ablation.report import Answer, Number, Report, Status, Table
 from thermal_ablation.report.microwave.anatomy import anatomy_picture
 
-# With this to spare, nine in ten sweeps of a region at rest get a status.
-_SPARE = 1.5
+_SWEEPS, _LEAST_ANSWERED = 60, 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """For each region: its standard error, and one degree's signal against the scattered field."""
+    """For each region: its standard error, one degree's signal, and the share of sweeps at rest that say so."""
 
     setup: Setup
     noise_db: float
     errors_c: np.ndarray
     signals_db: np.ndarray
+    answered: np.ndarray
 
     def report(self) -> Report:
         setup = self.setup
-        regions = list(zip(setup.regions, self.errors_c, self.signals_db, strict=True))
-        blind = [region.name for region, error_c, _ in regions if not can_resolve(region, _SPARE * error_c)]
-        headline = f"cannot resolve {', '.join(blind)}" if blind else "can resolve every region"
-        remedy = "Average more sweeps, lower the noise, or move antennas nearer. Until then it will read unreliable."
+        regions = list(zip(setup.regions, self.errors_c, self.signals_db, self.answered, strict=True))
+        blind = {region.name: share for region, _, _, share in regions if share < _LEAST_ANSWERED}
+        headline = f"cannot reliably resolve {', '.join(blind)}" if blind else "can resolve every region"
         answer = Answer(
             f"With noise {self.noise_db:g} dB under the scattered field, this set-up {headline}.",
             Status.UNCERTAIN if blind else Status.GOOD,
-            [Number(f"{region.name}, 95% interval ±", Z_95 * error_c, "°C") for region, error_c, _ in regions],
-            [remedy] if blind else [],
+            [Number(f"{region.name}, 95% interval ±", Z_95 * error_c, "°C") for region, error_c, _, _ in regions],
+            [
+                f"Even at rest, {name} will get no status in about {1 - share:.0%} of sweeps. Move antennas nearer, "
+                "or lower the noise: averaging four sweeps and four baselines gains 6 dB."
+                for name, share in blind.items()
+            ],
         )
         values = {
             "antennas": len(setup.antennas_ras),
@@ -48,28 +50,34 @@ class Forecast:
                     "limits_c": region.limits_c,
                     "interval_half_width_c": Z_95 * error_c,
                     "signal_db_per_c": signal_db,
+                    "share_with_status_at_rest": share,
                     "resolved": region.name not in blind,
                 }
-                for region, error_c, signal_db in regions
+                for region, error_c, signal_db, share in regions
             },
         }
         picture = anatomy_picture("The slice, with antennas by port number.", setup)
         return Report("Microwave set-up", answer, values, [picture], [tissue_table(setup)], [setup.settings])
 
 
-def forecast(setup: Setup, settings: ForecastSettings | None = None, progress: Progress = no_progress) -> Forecast:
-    """From one simulated sweep of a patient who matches the plan, warms a little everywhere, and moves a little."""
+def forecast(
+    setup: Setup,
+    settings: ForecastSettings | None = None,
+    progress: Progress = no_progress,
+    monitoring: MonitorSettings | None = None,
+) -> Forecast:
+    """From simulated sweeps of a patient who matches the plan, warms a little elsewhere, and moves a little."""
     noise_db = (settings or ForecastSettings()).noise_db
     progress(0, "Solving the planned model")
     exact = Conditions(noise_db=noise_db, permittivity=0, conductivity=0, antenna_mm=0)
     patient = Patient(setup, exact, np.random.default_rng(0))
-    thermometer = Thermometer(setup, patient.baseline(), progress=part_of(progress, 0.1, 1), planned=patient.resting)
-    sweep = patient.measure(patient.response(patient.warming(np.zeros(len(setup.regions)))))
-    errors_c, signals = thermometer.resolution(sweep)
-    scattered = patient.resting.scattered
-    return Forecast(
-        setup, noise_db, errors_c, 20 * np.log10(signals / np.sqrt(scattered.size) / rms(scattered) + 1e-30)
-    )
+    thermometer = Thermometer(setup, patient.baseline(), monitoring, part_of(progress, 0.1, 1), patient.resting)
+    responses = [patient.response(patient.warming(np.zeros(len(setup.regions)))) for _ in range(2)]
+    sweeps = [patient.measure_against(thermometer.baseline, responses[at % 2]) for at in range(_SWEEPS)]
+    answered = np.mean([[now.status is Heat.UNHEATED for now in thermometer.read(s).regions] for s in sweeps], axis=0)
+    errors_c, signals = thermometer.resolution(sweeps[0])
+    signals_db = 20 * np.log10(signals / np.linalg.norm(patient.resting.scattered) + 1e-30)
+    return Forecast(setup, noise_db, errors_c, signals_db, answered)
 
 
 def tissue_table(setup: Setup) -> Table:
