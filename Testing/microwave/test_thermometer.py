@@ -165,7 +165,7 @@ def test_a_cord_is_unheated_only_if_three_degrees_is_ruled_out(rise_c, error_c):
         (TUMOR, 2.99, {}, "unheated"),
         (TUMOR, 3, {}, "therapeutic"),
         (TUMOR, 7, {}, "hot"),
-        (TUMOR, 2.6, {"whole_degrees": True}, "therapeutic"),
+        (TUMOR, 2.8, {"whole_degrees": True}, "therapeutic"),
         (TUMOR, 4, {"coolest_c": 1.5}, "unheated"),
         (TUMOR, 4, {"coolest_c": 1.5, "resolved": False}, "unreliable"),
         (CORD, 1.5, {}, "unheated"),
