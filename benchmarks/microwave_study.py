@@ -1,4 +1,4 @@
-"""Accuracy studies of microwave monitoring: `python benchmarks/microwave_study.py solver|faults|anatomy`.
+"""Accuracy studies of microwave monitoring: `python benchmarks/microwave_study.py solver|faults|trade|anatomy`.
 
 `solver` and `anatomy` need THERMAL_ABLATION_DATA. The presets are scored by `thermal-ablation mwi evaluate`.
 """
@@ -15,6 +15,7 @@ from scipy import ndimage
 from thermal_ablation.microwave.model import Model, rms
 from thermal_ablation.microwave.patient import Conditions, Patient
 from thermal_ablation.microwave.phantom import neck_phantom
+from thermal_ablation.microwave.settings import MonitorSettings
 from thermal_ablation.microwave.thermometer import Thermometer
 from thermal_ablation.microwave.tissues import TISSUES, ColeCole
 from thermal_ablation.workflows.microwave.prepare import forecast
@@ -54,6 +55,13 @@ def solver():
     print(f"Reciprocity: {rms(plain - plain.mT) / rms(plain):.0e}")
 
 
+def half_of(patient, region):
+    """The cells on one side of a random line through the region's centre."""
+    model, angle = patient.resting.model, patient.random.uniform(0, 2 * np.pi)
+    center_mm = np.average(model.solver.points_mm, 0, model.shares[patient.setup.region_segments[region]])
+    return (model.solver.points_mm - center_mm) @ [np.cos(angle), np.sin(angle)] > 0
+
+
 def disturbed_responses(patient):
     """The tumour is at +5 °C, and the cord at +3 °C unless the name says otherwise."""
     setup, model, random = patient.setup, patient.resting.model, patient.random
@@ -91,10 +99,14 @@ def disturbed_responses(patient):
     rises_c = 3.0 + 0 * hot()
     rises_c[setup.region_segments[0]], rises_c[list(setup.tissues).index("CSF")] = 5, 0
     yield "all other tissues at +3 °C, but the CSF unheated", patient.response(rises_c)
-    for rise_c in (3, 4, 6):
+    for region, warm_c, cool_c in (1, 3, 0), (1, 3, 1), (1, 4, 0), (1, 6, 0), (0, 7, 0), (0, 5, 1.5):
         rises_c = hot()
-        rises_c[cord] = rise_c * ((points_mm - np.average(points_mm, 0, model.shares[cord])) @ way > 0)
-        yield f"half of the cord at +{rise_c} °C, the rest unheated", patient.response(rises_c)
+        rises_c[setup.region_segments[region]] = np.where(half_of(patient, region), warm_c, cool_c)
+        name = f"half of the {setup.regions[region].name} at +{warm_c} °C, the rest at +{cool_c}"
+        yield name, patient.response(rises_c)
+    offsets_mm, rises_c = points_mm - np.average(points_mm, 0, model.shares[cord]), hot()
+    rises_c[cord] = 4 * ((offsets_mm @ way > 0) & (offsets_mm @ [-way[1], way[0]] > 0))
+    yield "a quarter of the Cord at +4 °C, the rest at +0", patient.response(rises_c)
 
 
 def faults():
@@ -104,10 +116,36 @@ def faults():
         thermometer = Thermometer(setup, patient.baseline())
         for name, response in disturbed_responses(patient):
             for _ in range(DRAWS):
-                reading = thermometer.read(patient.measure(response) + thermometer.baseline - patient.baseline())
+                reading = thermometer.read(patient.measure_against(thermometer.baseline, response))
                 counts[name].update(f"{status.region.name} {status.status}" for status in reading.regions)
     for name, counted in counts.items():
         print(f"{name}: {dict(sorted(counted.items()))}")
+
+
+def trade():
+    """The cord's accuracy, scored as `mwi evaluate` does, against its misses. All rules read the same sweeps."""
+    setup, random, found = neck_phantom(), np.random.default_rng(1), defaultdict(lambda: defaultdict(list))
+    rules = [(1, 0, 100), (1, 15, 100), (1, 15, 20), (1, 15, 10), (1, 15, 5), (4, 15, 5)]
+    for _ in range(20):
+        patient = Patient(setup, Conditions(), random)
+        thermometer = Thermometer(setup, patient.baseline())
+        for case in ("0", "1", "2", "3", "weak law", "half") * 2:
+            rises_c = patient.warming(np.array([random.integers(10), int(case) if case.isdigit() else 3]))
+            rises_c *= 0.7 if case == "weak law" else 1
+            rises_c[setup.region_segments[1]] *= half_of(patient, 1) if case == "half" else 1
+            response = patient.response(rises_c)
+            for _ in range(8):
+                sweeps = [patient.measure_against(thermometer.baseline, response) for _ in range(4)]
+                for count, law, half in rules:
+                    thermometer.settings = MonitorSettings(law_error_percent=law, half_miss_percent=half)
+                    reading = thermometer.read(np.mean(sweeps[:count], axis=0), whole_degrees=case.isdigit())
+                    status, row = reading.regions[1].status, found[count, law, half]
+                    row[f"unheated at {case}"].append(status == "unheated")
+                    if case.isdigit():
+                        row["accuracy"].append(status == ("hot" if int(case) >= 2 else "unheated"))
+    for (count, law, half), row in found.items():
+        shares = {name: round(float(np.mean(values)), 3) for name, values in row.items()}
+        print(f"{count} averaged, law error {law}%, half misses {half}%: {shares}")
 
 
 def anatomy():
@@ -122,4 +160,4 @@ def anatomy():
 
 
 if __name__ == "__main__":
-    {"solver": solver, "faults": faults, "anatomy": anatomy}[sys.argv[1]]()
+    {"solver": solver, "faults": faults, "trade": trade, "anatomy": anatomy}[sys.argv[1]]()

@@ -13,7 +13,7 @@ from thermal_ablation.progress import Progress, no_progress, part_of
 _PERMITTIVITY, _CONDUCTIVITY, _TILT_OVER_BAND = 0.06, 0.12, 0.3
 _ANTENNA_MM, _BODY_MM = 1.2, 3.0
 _OUTLINE_MM, _TEXTURE = 1.0, 0.05
-_MOST_STEPS = 12
+_MOST_STEPS, _CELLS_AT_ONCE = 12, 2000
 _LEAST_MISFIT, _GOOD_ENOUGH, WORST_MISFIT = 5e-4, 3e-3, 0.15
 
 
@@ -113,15 +113,21 @@ class _Fit:
         materials = np.dstack([operator @ fields.model.shares.T, medium_change(fields) * gains])
         moves = np.tensordot(antenna_moves(fields) * gains, self._moves_mm, (0, 1))
         columns = seen(np.dstack([moves, *(materials * change[:, None] for change in self._changes)]))
-        unknowns = self._values
+        goal = seen((self._measured - gains * channels(fields.response))[..., None])[:, 0] + columns @ self._values
         if each_cell:
-            columns = np.hstack([columns, *(seen(operator * change[:, None]) for change in self._cell_changes)])
-            unknowns = np.concatenate([unknowns, self._cells.ravel()])
-        goal = seen((self._measured - gains * channels(fields.response))[..., None])[:, 0] + columns @ unknowns
-        if each_cell:
-            found = linalg.solve(columns @ columns.T + np.eye(len(goal)), goal, assume_a="pos") @ columns
+            # In groups, since a copy of the whole operator may take gigabytes.
+            groups = [
+                seen(operator[..., start : start + _CELLS_AT_ONCE] * change[:, None, start : start + _CELLS_AT_ONCE])
+                for change in self._cell_changes
+                for start in range(0, operator.shape[-1], _CELLS_AT_ONCE)
+            ]
+            amounts = np.split(self._cells.ravel(), np.cumsum([group.shape[1] for group in groups[:-1]]))
+            goal += sum(group @ amount for group, amount in zip(groups, amounts, strict=True))
+            gram = sum((group @ group.T for group in groups), columns @ columns.T + np.eye(len(goal)))
+            weights = linalg.solve(gram, goal, assume_a="pos")
+            found = np.concatenate([weights @ group for group in (columns, *groups)])
         else:
-            covariance = linalg.inv(columns.T @ columns + np.eye(len(unknowns)))
+            covariance = linalg.inv(columns.T @ columns + np.eye(len(self._values)))
             found = covariance @ (goal @ columns)
             variances = covariance.diagonal()[len(self._moves_mm) :].reshape(len(self._changes), -1)
             self.conductivity_errors = _CONDUCTIVITY * np.sqrt(variances[1, :-1].clip(0))

@@ -47,24 +47,28 @@ def curvatures(fields: Fields, moves_mm: np.ndarray, contrasts: np.ndarray) -> n
     def incident(move: np.ndarray) -> np.ndarray:
         return solver.incident(model.antennas_mm + _STEP_MM * move.reshape(-1, 2))
 
-    slopes = [(incident(move) - incident(-move)) / (2 * _STEP_MM) for move in moves_mm]
-    added = [contrast[:, None] * fields.total for contrast in contrasts]
-    sources = slopes + [solver.radiate(current) for current in added]
-    responses = [solver.solve(model.contrast, source, tolerance=1e-2)[0] for source in sources]
-    currents = [model.contrast[:, None] * response for response in responses]
-    currents[len(slopes) :] = [induced + own for induced, own in zip(currents[len(slopes) :], added, strict=True)]
+    # Single precision is plenty for a correction, and halves the largest use of memory.
+    slopes = [_single((incident(move) - incident(-move)) / (2 * _STEP_MM)) for move in moves_mm]
+    added = [_single(contrast[:, None] * fields.total) for contrast in contrasts]
+    sources = itertools.chain(slopes, map(solver.radiate, added))
+    responses = [_single(solver.solve(model.contrast, source, tolerance=1e-2)[0]) for source in sources]
     found = []
-    for i, j in itertools.combinations_with_replacement(range(len(sources)), 2):
+    for i, j in itertools.combinations_with_replacement(range(len(responses)), 2):
         if i >= len(slopes):
             half = fields.overlap(added[i - len(slopes)], responses[j])
         else:
-            half = fields.overlap(slopes[i], currents[j])
+            own = added[j - len(slopes)] if j >= len(slopes) else 0
+            half = fields.overlap(slopes[i], model.contrast[:, None] * responses[j] + own)
         if j < len(slopes):
             along, across = moves_mm[i] + moves_mm[j], moves_mm[i] - moves_mm[j]
             bend = incident(along) + incident(-along) - incident(across) - incident(-across)
             half += fields.overlap(bend / (4 * _STEP_MM**2), fields.currents)
         found.append(2 * channels(half))
     return np.array(found)
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.complex64)
 
 
 def signal_growth(fields: Fields, contrast: np.ndarray) -> np.ndarray:

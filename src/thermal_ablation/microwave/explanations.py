@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -15,7 +16,7 @@ from thermal_ablation.microwave.derivatives import (
     rigid_motions,
     signal_growth,
 )
-from thermal_ablation.microwave.model import Fields, channels
+from thermal_ablation.microwave.model import Fields, Model, channels
 from thermal_ablation.microwave.parts import RegionShape
 from thermal_ablation.microwave.setup import Setup
 
@@ -56,13 +57,16 @@ class Explanations:
 
 def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -> Explanations:
     fields, gains = calibration.fields, calibration.channel_gains
+    frequencies = fields.model.solver.frequencies_hz
+    rigid, moves = rigid_motions(fields.model.antennas_mm), antenna_moves(fields) * gains
+    # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
+    # They come first, since they and the sensitivity each take most of the memory.
+    squares = curvatures(fields, _SECOND_ORDER_MM * rigid[:2], _broad_warming(setup, fields.model)) * gains
     sensitivity = fields.sensitivity()
     sensitivity *= gains[..., None]
     tissues = _Tissues(setup, fields, sensitivity)
     shapes, within = zip(*map(tissues.within, setup.region_segments), strict=True)
 
-    rigid, moves = rigid_motions(fields.model.antennas_mm), antenna_moves(fields) * gains
-    frequencies = fields.model.solver.frequencies_hz
     tilt = frequencies[:, None] / frequencies.mean() - 1
     ports = _GAIN * each_antenna((baseline + baseline.mT) / 2)
     liquid = _PERMITTIVITY_DRIFT * medium_change(fields)[None] * gains
@@ -71,8 +75,7 @@ def explanations(setup: Setup, calibration: Calibration, baseline: np.ndarray) -
         Cause(_with_any_phase(liquid, liquid * tilt), (0.05, 10)),
         Cause(_with_any_phase(ports, ports * tilt), (0.3, 10)),
         Cause(_ANTENNA_MM * moves, (0.05, 10)),
-        # Movement and broad warming outweigh a small region a hundred times, so even their squares matter.
-        Cause(curvatures(fields, _SECOND_ORDER_MM * rigid[:2], tissues.broad_warming()) * gains, (0.25, 3)),
+        Cause(squares, (0.25, 3)),
     ]
     motion = Cause(BODY_MM * np.tensordot(rigid, moves, 1))
     model_error = _model_error(sensitivity, frequencies, channels(baseline))
@@ -117,11 +120,6 @@ class _Tissues:
             Cause(_with_any_phase(self._drifted[self._unwatched]), (0.02, 5)),
         ]
 
-    def broad_warming(self) -> np.ndarray:
-        """As contrasts: of the largest segment, and of all the others."""
-        by_size = np.argsort(self._shares.sum(axis=1))
-        return _ALL_TISSUES_C * np.array([self._one_degree(by_size[-1:]), self._one_degree(by_size[:-1])])
-
     def _one_degree(self, segments: np.ndarray | list[int]) -> np.ndarray:
         return np.asarray(self._per_c[:, segments] @ self._shares[segments])
 
@@ -130,7 +128,8 @@ class _Tissues:
 
     def _by_cell(self, sizes_c: np.ndarray, scales: tuple[float, float]) -> Cause:
         """Outside the regions."""
-        columns = np.moveaxis(self._sensitivity @ (self._one_degree(self._unwatched)[..., None] * sizes_c), -1, 0)
+        pairs = zip(self._sensitivity, self._one_degree(self._unwatched), strict=True)
+        columns = np.stack([sizes_c.T @ (operator * degree).T for operator, degree in pairs], axis=1)
         return Cause(columns, scales, (self._growth[:, self._unwatched].sum(axis=1) @ sizes_c).T)
 
     def _halos(self) -> np.ndarray:
@@ -141,6 +140,13 @@ class _Tissues:
                 gaps_mm = KDTree(self._points_mm[self._shares[segment] >= 0.5]).query(self._points_mm)[0]
                 halos += [np.exp(-0.5 * (gaps_mm / reach) ** 2) for reach in _HALO_MM]
         return np.reshape(halos, (-1, len(self._points_mm))).T
+
+
+def _broad_warming(setup: Setup, model: Model) -> np.ndarray:
+    """As contrasts: of the largest segment, and of all the others."""
+    per_c = _ALL_TISSUES_C * setup.settings.change_per_c(model.permittivity) / model.solver.medium[:, None]
+    by_size = np.argsort(model.shares.sum(axis=1))
+    return np.array([per_c[:, segments] @ model.shares[segments] for segments in (by_size[-1:], by_size[:-1])])
 
 
 def _with_any_phase(*columns: np.ndarray) -> np.ndarray:
@@ -159,7 +165,10 @@ def _model_error(sensitivity: np.ndarray, frequencies_hz: np.ndarray, baseline: 
     """What small changes in any cell would do, and a little error in proportion to each value."""
     rows = sensitivity.reshape(baseline.size, -1)
     octaves = np.repeat(np.log2(frequencies_hz), baseline.shape[1])
-    covariance = rows @ rows.conj().T * np.exp(-0.5 * (np.subtract.outer(octaves, octaves) / _ERROR_OCTAVES) ** 2)
+    # BLAS fills half of the product, with no conjugated copy of the rows.
+    half = blas.zherk(1, rows.T, trans=2)
+    covariance = half.conj() + np.triu(half, 1).T
+    covariance *= np.exp(-0.5 * (np.subtract.outer(octaves, octaves) / _ERROR_OCTAVES) ** 2)
     proportional = np.abs(baseline.ravel()) ** 2
     proportional *= _PROPORTIONAL_ERROR * np.trace(covariance).real / proportional.sum()
     return np.asarray(covariance + np.diag(proportional))

@@ -84,10 +84,10 @@ class Fields:
         total = self.total[..., cells]
         first, second = np.triu_indices(total.shape[1])
         scale = self.model.solver.cell_weight[:, None] * np.where(first == second, 1, np.sqrt(2))
-        operator = total[:, first]
-        operator *= total[:, second]
-        operator *= scale[..., None]
-        return np.asarray(operator)
+        operator = np.empty((*scale.shape, total.shape[-1]), complex)
+        for channel, pair in enumerate(zip(first, second, strict=True)):
+            operator[:, channel] = total[:, pair[0]] * total[:, pair[1]] * scale[:, [channel]]
+        return operator
 
     def for_model(self, **changes: object) -> "Fields":
         """These fields as a trial solution of a slightly changed model: its response is right to first order."""

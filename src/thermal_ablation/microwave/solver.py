@@ -11,6 +11,7 @@ from thermal_ablation.errors import InputError
 
 _WIRE_RADIUS_MM = 1.0
 _SINGLE_PRECISION_STEP = 1e-4
+_CACHE_BYTES = 2**21
 
 
 class Solver:
@@ -83,6 +84,12 @@ class Solver:
         return -0.25j * special.hankel2(0, distances_mm[..., None] * self.wavenumber)
 
     def _convolve(self, spectrum: np.ndarray, currents: np.ndarray) -> np.ndarray:
+        """A few sources at a time, so that their FFTs stay in the processor's cache."""
+        count = max(_CACHE_BYTES // spectrum.nbytes, 1)
+        groups = np.split(currents, range(count, len(currents), count))
+        return np.concatenate([self._convolve_together(spectrum, group) for group in groups])
+
+    def _convolve_together(self, spectrum: np.ndarray, currents: np.ndarray) -> np.ndarray:
         rows, columns = self.body.shape
         image = np.zeros((len(currents), rows * columns), currents.dtype)
         image[:, self._cells] = currents
