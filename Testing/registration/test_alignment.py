@@ -111,6 +111,15 @@ def test_nan_and_infinity_are_left_out(visits):
     assert distance_mm(through(found.transform, points), true_motion(points)) < 0.5
 
 
+def test_the_zeros_that_pad_two_slabs_are_not_matched_with_each_other(visits):
+    slabs = [
+        scan.with_array(scan.array * (np.abs(scan.grid.points_ras()[..., 2] + 2) < 22))
+        for scan in (visits.after, visits.before)
+    ]
+    points = tissue_points(visits, (30, 22, 10))
+    assert distance_mm(through(register(*slabs).transform, points), true_motion(points)) < 0.8
+
+
 def test_rigid_between_contrasts_follows_the_mask_and_not_the_rest(visits):
     scan, inner, outer = visits.before, motion([2, -3, 4], [2, 1, -2]), motion([0, 0, -3], [-4, 3, 1])
     brain = np.linalg.norm(scan.grid.points_ras() - [-8, 0, 0], axis=-1) < 28

@@ -106,6 +106,13 @@ def test_nonperfused_volume_on_single_and_thick_slices(shape, spacing_mm):
     assert segment_nonperfused(scan, (0, 0, 0)).mask.array.sum() == pytest.approx(ball.sum(), rel=0.05)
 
 
+def test_what_was_not_measured_is_not_counted_as_treated():
+    scan, ball = dark_ball()
+    gap = np.linalg.norm(scan.grid.points_ras() - [15, 0, 0], axis=-1) < 6
+    scan.array[gap] = np.nan
+    assert not (segment_nonperfused(scan, (0, 0, 0)).mask.array & gap & ~ball).any()
+
+
 def test_a_perfused_island_is_not_counted_as_treated():
     scan, _ = dark_ball()
     island = np.linalg.norm(scan.grid.points_ras() - [4, 0, 0], axis=-1)

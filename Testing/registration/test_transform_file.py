@@ -36,6 +36,12 @@ def test_a_huge_claimed_grid_is_refused_before_it_is_made(tmp_path, name):
         read_transform(path)
 
 
+def test_a_kind_that_simpleitk_has_no_class_for_is_read(tmp_path):
+    sitk.WriteTransform(AFFINE, path := tmp_path / "a.txt")
+    path.write_text(path.read_text().replace("AffineTransform", "MatrixOffsetTransformBase"))
+    assert read_transform(path).TransformPoint((0, 0, 0)) == (3.25, 4.5, 5)
+
+
 def test_what_no_registration_gives_is_refused(tmp_path):
     holed = field()
     holed[5, 5, 5] = (np.nan,) * 3

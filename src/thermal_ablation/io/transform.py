@@ -48,8 +48,10 @@ def parts_of(transform: sitk.Transform) -> list[sitk.Transform]:
     transform = transform.Downcast()
     if not isinstance(transform, sitk.CompositeTransform):
         return [transform]
-    members = map(transform.GetNthTransform, range(transform.GetNumberOfTransforms()))
-    return [part for member in members for part in parts_of(member)]
+    # Not by recursion: SimpleITK wraps each kind that it does not know in one more composite.
+    flat = sitk.CompositeTransform(transform)
+    flat.FlattenTransform()
+    return [flat.GetNthTransform(index) for index in range(flat.GetNumberOfTransforms())]
 
 
 def ras_matrix(linear: sitk.Transform) -> np.ndarray:

@@ -51,7 +51,10 @@ def segment_nonperfused(scan: Volume, point_ras: ArrayLike, settings: Nonperfuse
     offsets = np.ix_(*(np.arange(size) - at for size, at in zip(near.grid.shape, seed, strict=True)))
     distance_mm = np.sqrt(sum((offset * mm) ** 2 for offset, mm in zip(offsets, spacing_mm, strict=True)))
     core = distance_mm <= max(_SEED_RADIUS_MM, 1.01 * distance_mm.min())
-    values = np.nan_to_num(near.array.astype(np.float32), posinf=0, neginf=0)
+    values = near.array.astype(np.float32)
+    # What was not measured must not count as treated.
+    measured = np.isfinite(values)
+    values[~measured] = np.percentile(values[measured], 90) if measured.any() else 0
     image = ndimage.gaussian_filter(values, _SMOOTHING_MM / spacing_mm)
     beyond = distance_mm > settings.nonperfused_reach_mm
     dark = float(np.median(image[core]))

@@ -35,6 +35,8 @@ class Scan:
             raise InputError(f"{volume.name} is too small to align: it needs at least 8 × 8 voxels in a slice.")
         inside, drawn = _on_grid(mask, volume), _on_grid(lesion, volume)
         usable = np.isfinite(volume.array)
+        if (padding := _padding(volume.array)) is not None:
+            usable &= ~padding
         if inside is not None:
             usable &= inside
         if drawn is not None:
@@ -106,6 +108,23 @@ class Scan:
             indices = np.rint(self.grid.to_index(points_ras[inside])).astype(int)
             found[inside] = self.lesion[tuple(indices.clip(0, np.subtract(self.grid.shape, 1)).T)]
         return found
+
+
+def _padding(array: np.ndarray) -> np.ndarray | None:
+    """Zeros that reach in from a face, as resampling leaves them. Their edge is no anatomy, and would be matched.
+
+    A single slice cannot spare its outline, and a mask has nothing else.
+    """
+    zero = array == 0
+    if 1 in array.shape or not zero.any():
+        return None
+    padding = np.zeros_like(zero)
+    for axis in range(3):
+        for order in (slice(None), slice(None, None, -1)):
+            lines, found = (np.moveaxis(each, axis, 0)[order] for each in (zero, padding))
+            found |= np.logical_and.accumulate(lines)
+    rest = array[~zero]
+    return padding if rest.size and rest.min() != rest.max() else None
 
 
 def _on_grid(mask: Volume | None, image: Volume) -> np.ndarray | None:
