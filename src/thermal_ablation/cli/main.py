@@ -112,8 +112,8 @@ def _explain(words: list[str]) -> NoReturn:
 
 
 def _tell_panel(path: Path, share: float, step: str) -> None:
-    """A panel that started this process reads its progress from a file, and deletes the file to cancel."""
-    if not path.exists():
+    """A panel that started this process reads its progress from a file, and cancels it with another beside it."""
+    if path.with_suffix(".cancel").exists():
         raise KeyboardInterrupt
     path.write_text(f"{share:.4f} {step}", "utf-8")
 

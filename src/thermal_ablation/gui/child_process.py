@@ -37,7 +37,7 @@ def run_command(words: Sequence[object], progress: Progress) -> None:
                 time.sleep(_POLL_S)
         finally:
             # PythonSlicer is a launcher, and a signal would stop only that. The command itself stops on this.
-            progress_file.unlink()
+            progress_file.with_suffix(".cancel").touch()
             process.wait()
         if process.returncode:
             lines = errors.read_text("utf-8", "replace").strip().splitlines() or [f"Exit code {process.returncode}."]

@@ -76,8 +76,8 @@ def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
     """ITK's own reader turns NaN, infinity and the missing end of a cut file into zeros, without a word."""
     import nibabel
     from isal import igzip, isal_zlib
+    from nibabel.filebasedimages import ImageFileError
 
-    unreadable = OSError, EOFError, ValueError, zlib.error, isal_zlib.error, nibabel.filebasedimages.ImageFileError
     try:
         image: Any = nibabel.load(path, mmap=False)
         if path.name.endswith(".nii.gz"):
@@ -85,7 +85,7 @@ def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
                 voxels = np.asarray(type(image).from_stream(stream).dataobj).T
         else:
             voxels = np.asarray(image.dataobj).T
-    except unreadable as error:
+    except (OSError, EOFError, ValueError, zlib.error, isal_zlib.error, ImageFileError) as error:
         raise InputError(f"{path} is cut short or damaged. Copy or export it again.") from error
     header["pixdim[4]"] = str(image.header["pixdim"][4])  # ITK reads a missing frame time as 1.
     return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)

@@ -1,6 +1,7 @@
 """Writing results so that a failed or interrupted run leaves earlier ones whole."""
 
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,17 +14,20 @@ RESULT_FILE = "result.json"
 @contextmanager
 def staged_folder(destination: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `destination` if the block ends well. Other files there stay."""
+    # Not tempfile's: on Windows, files from its folders stay closed to colleagues after they have moved.
+    scratch = destination / f".unfinished-{secrets.token_hex(4)}"
     try:
-        destination.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=destination) as scratch:
-            yield Path(scratch)
-            files = [path for path in Path(scratch).rglob("*") if path.is_file()]
-            for path in sorted(files, key=lambda path: path.name == RESULT_FILE):
-                target = destination / path.relative_to(scratch)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                path.replace(target)
+        scratch.mkdir(parents=True)
+        yield scratch
+        files = [path for path in scratch.rglob("*") if path.is_file()]
+        for path in sorted(files, key=lambda path: path.name == RESULT_FILE):
+            target = destination / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write to {destination}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

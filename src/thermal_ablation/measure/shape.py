@@ -53,7 +53,7 @@ class Shape:
     def field(self) -> Volume:
         """Positive inside, on a cropped grid with nearly cubic voxels."""
         spacing_mm = self.mask.grid.spacing_mm
-        thick = int(np.argmax(spacing_mm))
+        thick = self.image_grid.slice_axis
         ratio = spacing_mm[thick] / np.delete(spacing_mm, thick).max()
         is_thick = ratio >= _THICK_RATIO and len(self._solid_axes) == 3
         pads = [(1 if is_thick and axis == thick else PAD_VOXELS) * (axis in self._solid_axes) for axis in range(3)]
