@@ -55,7 +55,7 @@ def slice_picture(
     point_ras: ArrayLike | None = None,
 ) -> Picture:
     """Three views framed on the outlined masks; one view for a single slice. `point_ras` is marked and cut through."""
-    return Picture(caption, lambda figure: _draw(figure, background, outlines, overlay, point_ras), (9.0, 3.5))
+    return Picture(caption, lambda figure: _draw(figure, background, outlines, overlay, point_ras), (9.0, 3.7))
 
 
 def _draw(
@@ -69,7 +69,8 @@ def _draw(
     steps_mm = np.linspace(-width_mm / 2, width_mm / 2, _PIXELS)
     shown = {"origin": "lower", "extent": (-width_mm / 2, width_mm / 2) * 2}
     all_axes: Any = figure.subplots(1, len(views), squeeze=False)[0]
-    window = _window(background)
+    low, high = _window(background)
+    high += (high - low) * bool(overlay)  # Colours read better on a dim image.
     for axes, (title, (right, up)) in zip(all_axes, views.items(), strict=True):
         normal = np.cross(right, up)
         center_ras = middle_ras + normal * ((through_ras - middle_ras) @ normal)
@@ -77,7 +78,7 @@ def _draw(
         grey = (
             np.zeros(points.shape[:2]) if background is None else np.nan_to_num(_sample(background, points), nan=-1e9)
         )
-        axes.imshow(grey, cmap="gray", vmin=window[0], vmax=window[1], **shown)
+        axes.imshow(grey, cmap="gray", vmin=low, vmax=high, **shown)
         if overlay:
             values = _sample(overlay.volume, points)
             values[values < overlay.low] = np.nan
