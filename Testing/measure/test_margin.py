@@ -83,3 +83,10 @@ def test_verdicts():
     far = ball(GRID, 2, (21, 0, 0), "nerve")
     assert assess(tumor, zone, [far]).answer.status == Status.GOOD
     assert assess(tumor, zone, [far], unknown=far).answer.status == Status.UNCERTAIN
+
+
+def test_the_volume_of_a_cut_zone_is_a_lower_bound():
+    whole, cut = (assess(None, ball(GRID, 8, (right, 0, 0))) for right in (0, 22))
+    assert (whole.values["zone_is_cut_off"], cut.values["zone_is_cut_off"]) == (False, True)
+    assert "at least" in cut.answer.headline
+    assert "at least" not in whole.answer.headline

@@ -41,7 +41,7 @@ class Assessment:
 
     @property
     def values(self) -> dict[str, Any]:
-        values: dict[str, Any] = {"zone_ml": volume_ml(self.zone)}
+        values: dict[str, Any] = {"zone_ml": volume_ml(self.zone), "zone_is_cut_off": _is_cut(self.zone)}
         if self.margin:
             kept = ("minimal_margin_mm", "at_least_mm", "worst_point_ras", "coverage", "uncovered_ml", "tumor_ml")
             values |= {name: getattr(self.margin, name) for name in kept}
@@ -95,11 +95,13 @@ def assess(
     margin = None if tumor is None else measure_margin(tumor, zone)
     clearances = [measure_clearance(zone, structure) for structure in structures]
     zone_ml = volume_ml(zone)
+    is_cut = _is_cut(zone)
     error = f"the {error_source} error" + (f" of {error_mm:.1f} mm" if np.isfinite(error_mm) else ", which is unknown")
     findings, numbers = [], []
     warnings: list[str] = []
     if margin is None:
-        findings.append((Status.INFO, f"The zone measures {zone_ml:.2f} mL." if zone_ml else "There is no zone."))
+        words = f"measures at least {zone_ml:.2f} mL: the image cuts it off" if is_cut else f"measures {zone_ml:.2f} mL"
+        findings.append((Status.INFO, f"The zone {words}." if zone_ml else "There is no zone."))
     else:
         findings.append(_judge_margin(margin, settings.required_margin_mm, error_mm, error))
         share = margin.share_with_margin(settings.required_margin_mm)
@@ -112,7 +114,7 @@ def assess(
         warnings += margin.doubts
         if unknown is not None and (margin.uncovered.array & resample(unknown, margin.uncovered.grid).array).any():
             warnings.append("Part of the tumour lies where treatment could not be seen, and counts as uncovered.")
-    numbers.append(Number("Zone", zone_ml, "mL", 2))
+    numbers.append(Number("Zone, at least" if is_cut else "Zone", zone_ml, "mL", 2))
     for structure, clearance in zip(structures, clearances, strict=True):
         if not zone_ml:
             continue
@@ -125,6 +127,10 @@ def assess(
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     answer = Answer(" ".join(words for _, words in findings if words), findings[0][0], numbers, warnings)
     return Assessment(tumor, zone, structures, settings, margin, clearances, answer)
+
+
+def _is_cut(zone: Volume) -> bool:
+    return bool(zone.array.any()) and Shape(zone).is_cut
 
 
 def _percent(share: float) -> float:
