@@ -138,6 +138,22 @@ class DoseModelFitTest(ModuleTest):
         self.assertEqual(result.lesion.model.label, "Inner, fitted")
         self.assertLess(result.zone_volume_ml, result.model_table.rows[1][2])
 
+    def test_the_views_follow_the_tab(self) -> None:
+        widget = self.open_module()
+        dose, live = widget.panels["Dose"], widget.panels["Live"]
+        widget.tabs.currentIndex = 0
+        self.click(dose, dose.ui.demoButton)
+        self.click(dose, dose.ui.mainButton)
+        lesion = slicer.util.getNode("Predicted lesion")
+        widget.tabs.currentIndex = 1
+        self.click(live, live.ui.demoButton)
+        self.wait_until(lambda: slicer.util.getFirstNodeByName("Live outlines"))
+        self.assertFalse(lesion.GetDisplayVisibility())
+        widget.tabs.currentIndex = 0
+        self.wait_until(lesion.GetDisplayVisibility)
+        self.assertFalse(slicer.util.getNode("Live outlines").GetDisplayVisibility())
+        slicer.mrmlScene.Clear()
+
     def test_live(self) -> None:
         from thermal_ablation.gui.live.self_test import check_live
 

@@ -14,6 +14,8 @@ from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.images import vtk_matrix
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.segments import Segment, all_segments, mask_from_segment, write_segment
+from thermal_ablation.scene.spotlight import show_only_this_panel
+from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import series_from_node, volume_from_node, write_volume_node
 
 GRID = centered_grid((3, 1, 1), 40, np.random.default_rng(0))
@@ -116,3 +118,19 @@ def test_an_imported_label_map_keeps_its_images_edge(scene):
     labels.CreateDefaultDisplayNodes()
     assert slicer.vtkSlicerSegmentationsModuleLogic.ImportLabelmapToSegmentationNode(labels, imported)
     assert Shape(mask_from_segment(all_segments(scene)[0])).is_cut
+
+
+def test_one_panel_is_in_the_views_at_a_time(scene):
+    dose, live = Store(scene, "Dose"), Store(scene, "Dose.Live")
+    lesion, part, following = (
+        Outputs(scene, name, store.parameter_node).segment("zone", "Zone", "zone", ball(GRID, 6), "#ff0000")
+        for name, store in (("Dose", dose), ("Dose.Part", dose), ("Dose.Live", live))
+    )
+
+    def visible():
+        return [each.node.GetDisplayVisibility() for each in (lesion, part, following)]
+
+    assert (show_only_this_panel(live), visible()) == (False, [0, 0, 1])
+    assert (show_only_this_panel(dose), visible()) == (True, [1, 1, 0])
+    live.set_segment("tumor", lesion)
+    assert (show_only_this_panel(live), visible()) == (True, [1, 0, 1])

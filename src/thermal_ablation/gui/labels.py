@@ -1,6 +1,8 @@
-"""Keeping wrapped text whole."""
+"""Keeping text whole and in view."""
 
 from typing import Any
+
+import qt
 
 
 def fit_height(label: Any) -> None:
@@ -10,3 +12,14 @@ def fit_height(label: Any) -> None:
         label.setProperty("fittedTo", state)
         label.minimumHeight = 0
         label.minimumHeight = max(label.heightForWidth(label.width), 0)
+
+
+def scroll_to(label: Any) -> None:
+    """On a laptop the answer and any error lie below the inputs, out of sight."""
+    area = label.parentWidget()
+    while area and not area.inherits("QScrollArea"):
+        area = area.parentWidget()
+    if area and label.visible:
+        top = label.mapTo(area.widget(), qt.QPoint(0, 0)).y()
+        for y in (top + label.height, top):  # The top last, so that it wins if the label is the taller.
+            area.ensureVisible(0, y, 0, 8)

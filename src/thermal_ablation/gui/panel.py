@@ -15,11 +15,12 @@ from thermal_ablation.gui.answer_view import answer_html, error_html
 from thermal_ablation.gui.background import Runner, wait_for_threads
 from thermal_ablation.gui.dependencies import REPORTS, ensure_packages
 from thermal_ablation.gui.inputs import NodeInput, SegmentInput, SegmentsInput
-from thermal_ablation.gui.labels import fit_height
+from thermal_ablation.gui.labels import fit_height, scroll_to
 from thermal_ablation.gui.setting_control import SettingControl
 from thermal_ablation.progress import Progress
 from thermal_ablation.report import DISCLAIMER, Report
 from thermal_ablation.scene.job import Job
+from thermal_ablation.scene.spotlight import show_only_this_panel
 from thermal_ablation.scene.store import Store
 from thermal_ablation.settings import Settings, declarations
 from thermal_ablation.workflows.publish import write_page
@@ -42,15 +43,17 @@ class Panel:
         self.runner = Runner(self._show_progress)
         self._controls: list[Any] = []
         self._failed_update: str | None = None
+        self._news: Any = None
+        self._is_visible = False
         self.ui.mainButton.text, self.ui.disclaimerLabel.text = main_text, DISCLAIMER
-        self._connect(self.ui.demoButton, lambda: self.start(self.demo_job(), self.show_inputs))
-        self._connect(self.ui.mainButton, lambda: self.start(self.main_job(), self.show_result))
+        self._connect(self.ui.demoButton, lambda: self.start(self.demo_job(), self._present_inputs))
+        self._connect(self.ui.mainButton, lambda: self.start(self.main_job(), self._present))
         self._connect(self.ui.cancelButton, self.runner.cancel)
         self._connect(self.ui.jumpButton, lambda: views.jump_to(self.worst_point_ras()))
         self._connect(self.ui.reportButton, self._ask_for_report)
         self._closing = store.scene.AddObserver(store.scene.StartCloseEvent, self._on_close)
         self._timer = qt.QTimer()
-        self._timer.timeout.connect(lambda: self.refresh() if self.widget.visible else None)
+        self._timer.timeout.connect(self._tick)
         self._timer.start(_REFRESH_MS)
 
     def missing(self) -> str:
@@ -132,6 +135,12 @@ class Panel:
         (layout.addRow if isinstance(layout, qt.QFormLayout) else layout.addWidget)(button)
         return button
 
+    def ask_where_to_save(self, title: str, name: str, file_filter: str) -> Path | None:
+        """A name that is typed without a suffix gets that of `name`."""
+        dialog = qt.QFileDialog(self.widget, title, name, file_filter)
+        dialog.acceptMode, dialog.defaultSuffix = qt.QFileDialog.AcceptSave, Path(name).suffix
+        return Path(dialog.selectedFiles()[0]) if dialog.exec_() else None
+
     def guarded(self, action: Callable[..., object]) -> Callable[..., None]:
         """`action`, with any error shown in the panel."""
 
@@ -184,6 +193,32 @@ class Panel:
         wait_for_threads()
         self.store.scene.RemoveObserver(self._closing)
 
+    def _tick(self) -> None:
+        was_visible, self._is_visible = self._is_visible, self.widget.visible
+        if not self._is_visible:
+            return
+        if not was_visible and not self.error:
+            self.guarded(self._take_views_back)()
+        # One tick after a label has its text, the layout has made room for it.
+        if self._news and self._news.visible:
+            scroll_to(self._news)
+            self._news = None
+        self.refresh()
+
+    def _present_inputs(self) -> None:
+        show_only_this_panel(self.store)
+        self.show_inputs()
+
+    def _present(self) -> None:
+        self._news = self.ui.answerLabel
+        show_only_this_panel(self.store)
+        self.show_result()
+
+    def _take_views_back(self) -> None:
+        is_current = self.store.answer and self.store.is_answer_current(self.inputs_fingerprint())
+        if is_current and show_only_this_panel(self.store):
+            self.show_result()
+
     def _refresh(self) -> None:
         for control in self._controls:
             control.refresh()
@@ -211,8 +246,8 @@ class Panel:
         button.connect("clicked()", lambda: self.guarded(action)())
 
     def _ask_for_report(self) -> None:
-        if path := qt.QFileDialog.getSaveFileName(self.widget, "Export report", "report.html", "Web page (*.html)"):
-            self.export_report(Path(path))
+        if path := self.ask_where_to_save("Export report", "report.html", "Web page (*.html)"):
+            self.export_report(path)
 
     def _show_progress(self, share: float, step: str) -> None:
         self.ui.progressBar.value, self.ui.progressBar.format = int(100 * share), f"{step} %p%"
@@ -223,6 +258,7 @@ class Panel:
         if not isinstance(error, InputError):
             logging.error("Unexpected error", exc_info=error)
         self.error = str(error) if isinstance(error, InputError) else f"Unexpected error, see the log: {error!r}"
+        self._news = self.ui.errorLabel
 
     def _on_close(self, *_: Any) -> None:
         self.runner.cancel()

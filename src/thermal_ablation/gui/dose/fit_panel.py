@@ -129,7 +129,7 @@ class FitPanel(Panel):
         self._use_model(model_from_dict(self.store.value("models")[self._models.currentIndex], "The fitted model"))
 
     def _save(self) -> None:
-        if path := qt.QFileDialog.getSaveFileName(self.widget, "Save the model", "model.json", "Dose model (*.json)"):
+        if path := self.ask_where_to_save("Save the model", "model.json", "Dose model (*.json)"):
             with staged_file(Path(path)) as scratch:
                 write_json(scratch, self.store.value("models")[self._models.currentIndex])
 

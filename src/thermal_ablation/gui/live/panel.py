@@ -25,6 +25,7 @@ from thermal_ablation.scene.live.display import publish_segments
 from thermal_ablation.scene.live.spool import SPOOL_FOLDER, Spool
 from thermal_ablation.scene.live.starts import Start
 from thermal_ablation.scene.outputs import Outputs
+from thermal_ablation.scene.spotlight import show_only_this_panel
 from thermal_ablation.scene.store import Store
 from thermal_ablation.settings import Settings
 from thermal_ablation.workflows.live.events import Alarm
@@ -109,6 +110,10 @@ class LivePanel(Panel):
         source = folder / SPOOL_FOLDER if has_nodes else Path(self.store.value("source"))
         return self._start_job(self._kind.start(self._case, self.store), folder, source)
 
+    def show_result(self) -> None:
+        if self.live:
+            self.live.set_up_views()
+
     def refresh_details(self) -> None:
         is_running = self.live is not None
         self.running_row.visible = is_running
@@ -161,6 +166,7 @@ class LivePanel(Panel):
                 spool = Spool(folder / SPOOL_FOLDER, nodes, (folder / PLAN_FILE).stat().st_mtime) if nodes else None
                 self.error = "" if nodes else "No new frames can arrive. Finish, choose the volumes again, and resume."
         self.store.set_value("finished", None)
+        show_only_this_panel(self.store)
         procedure = Store(self.store.scene, f"{self.store.name}.{time.time_ns()}").parameter_node
         self.live = LiveRunner(session, Outputs(self.store.scene, self.store.name, procedure), spool, self._updated)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import qt
 
-from thermal_ablation.geometry import bounding_box
+from thermal_ablation.geometry import Grid, bounding_box
 from thermal_ablation.gui import views
 from thermal_ablation.gui.background import Runner
 from thermal_ablation.progress import Progress
@@ -31,7 +31,7 @@ class LiveRunner:
         self.session, self.outputs, self.answer = session, outputs, session.answer
         self._spool, self._on_update = spool, on_update
         self._when_idle: Callable[[], object] | None = None
-        self._shown_grid: Any = None
+        self._shown_shape: Any = None
         self._runner = Runner(lambda share, step: None)
         self._timer = qt.QTimer()
         self._timer.timeout.connect(self._tick)
@@ -67,14 +67,23 @@ class LiveRunner:
         if not meshes:
             return
         publish_views(self.outputs, self.session.views, meshes)
-        view = self.session.views[0]
-        image = view.overlay.volume if view.overlay else view.background
         # The views are set once. After that they are the user's to turn and scroll.
-        if image and self._shown_grid != image.grid.shape:
-            self._shown_grid = image.grid.shape
-            self.outputs.show_only_this_case()
-            views.show_slices_and_3d()
-            overlay = self.outputs.find("overlay 0")
-            views.show_volumes(self.outputs.find("background 0") or overlay, overlay)
-            masks = [each.volume.grid.crop(box) for each in view.outlines if (box := bounding_box(each.volume.array))]
-            views.jump_to((masks[0] if masks else image.grid).center_ras, 90 if masks else None)
+        if (grid := self._grid()) and self._shown_shape != grid.shape:
+            self._shown_shape = grid.shape
+            self.set_up_views()
+
+    def set_up_views(self) -> None:
+        if (grid := self._grid()) is None:
+            return
+        self.outputs.show_only_this_case()
+        views.show_slices_and_3d()
+        overlay = self.outputs.find("overlay 0")
+        views.show_volumes(self.outputs.find("background 0") or overlay, overlay)
+        outlined = [each.volume for each in self.session.views[0].outlines]
+        boxes = [mask.grid.crop(box) for mask in outlined if (box := bounding_box(mask.array))]
+        views.jump_to((boxes[0] if boxes else grid).center_ras, 90 if boxes else None)
+
+    def _grid(self) -> Grid | None:
+        view = next(iter(self.session.views), None)
+        image = view and (view.overlay.volume if view.overlay else view.background)
+        return image.grid if image else None

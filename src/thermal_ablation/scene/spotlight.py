@@ -1,0 +1,32 @@
+"""One panel's results in the views at a time: another's lesion would be taken for this one's."""
+
+from thermal_ablation.scene.outputs import ROLE_ATTRIBUTE
+from thermal_ablation.scene.store import Store
+
+_HIDDEN = "ThermalAblation.HiddenForOtherPanel"
+
+
+def show_only_this_panel(store: Store) -> bool:
+    """Hide other panels' surfaces and outlines, unless they are this one's inputs. Says whether any came back."""
+    any_came_back = False
+    for node in store.scene.GetNodes():
+        role = node.GetAttribute(ROLE_ATTRIBUTE)
+        if not role or not node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLVolumeNode"):
+            continue
+        if not (_is_made_by(store, role) or store.parameter_node.HasNodeReferenceID(None, node.GetID())):
+            if node.GetDisplayVisibility():
+                node.SetAttribute(_HIDDEN, "1")
+                node.SetDisplayVisibility(False)
+        elif node.GetAttribute(_HIDDEN):
+            node.RemoveAttribute(_HIDDEN)
+            node.SetDisplayVisibility(True)
+            any_came_back = True
+    return any_came_back
+
+
+def _is_made_by(store: Store, role: str) -> bool:
+    """A role begins with its store's name. Dotted parts may follow, and those that name no store are the same one's."""
+    name = role.partition("/")[0]
+    while name and name != store.name and not store.scene.GetSingletonNode(name, "vtkMRMLScriptedModuleNode"):
+        name = name.rpartition(".")[0]
+    return name == store.name
