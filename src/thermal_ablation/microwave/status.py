@@ -12,6 +12,7 @@ from thermal_ablation.microwave.setup import Heat, Region
 Z_95 = 1.96
 # A status other than "hot" needs a reading that a region a degree outside it would give under 1% of the time.
 _Z_SAFE, SLACK_C = 2.35, 1.0
+_UNDECIDED = "Cannot tell"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class RegionStatus:
     probabilities: dict[Heat, float] | None = None
     t90_rise_c: float | None = None
     reason: str = ""
+
+    @property
+    def is_undecided(self) -> bool:
+        """Unreliable only because a sound reading is too near a limit."""
+        return self.reason.startswith(_UNDECIDED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +81,7 @@ def _checked(region: Region, status: Heat, rise: Rise, settings: StatusSettings)
     if not resolved:
         return Heat.UNRELIABLE, f"This set-up cannot resolve it in this sweep: ±{Z_95 * rise.error_c:.1f} °C."
     if status is Heat.HOT:
-        return Heat.UNRELIABLE, f"Cannot tell: it may be hot, but the sweep is good to ±{Z_95 * rise.error_c:.1f} °C."
+        return Heat.UNRELIABLE, f"{_UNDECIDED}: it may be hot, but the error is ±{Z_95 * rise.error_c:.1f} °C."
     if status is Heat.THERAPEUTIC:
         return _checked_therapeutic(region, rise, law_error)
     too_warm_c = region.limits_c[0] + SLACK_C
@@ -104,4 +110,4 @@ def _checked_therapeutic(region: Region, rise: Rise, law_error: float) -> tuple[
 
 
 def _cannot_rule_out(rise_c: float, where: str = "") -> tuple[Heat, str]:
-    return Heat.UNRELIABLE, f"Cannot tell: a rise of {rise_c:g} °C{where} is not ruled out."
+    return Heat.UNRELIABLE, f"{_UNDECIDED}: a rise of {rise_c:g} °C{where} is not ruled out."

@@ -9,6 +9,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Series
 from thermal_ablation.microwave.settings import MonitorSettings, SetupSettings
 from thermal_ablation.microwave.setup import Heat, Setup
+from thermal_ablation.microwave.status import RegionStatus
 from thermal_ablation.progress import Progress
 from thermal_ablation.report import Status, Table
 from thermal_ablation.scene.display import show_as_overlay
@@ -116,13 +117,13 @@ def shown_sweep(outputs: Outputs) -> ShownSweep | None:
 
 def _curves(monitor: SweepMonitor) -> Table:
     baseline_c, regions = monitor.settings.baseline_c, monitor.setup.regions
-    rows = [
-        [
-            step.time_s / 60,
-            *(None if now.status is Heat.UNRELIABLE else baseline_c + (now.rise_c or 0) for now in step.regions),
-        ]
-        for step in monitor.steps
-    ]
+
+    def plotted_c(now: RegionStatus) -> float | None:
+        """Undecided readings stay: without them a curve would show only its cooler points."""
+        is_sound = now.status is not Heat.UNRELIABLE or now.is_undecided
+        return baseline_c + (now.rise_c or 0) if is_sound else None
+
+    rows = [[step.time_s / 60, *map(plotted_c, step.regions)] for step in monitor.steps]
     limits = {
         f"{region.name}: {above} from": baseline_c + limit_c
         for region in regions

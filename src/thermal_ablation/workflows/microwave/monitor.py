@@ -40,7 +40,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Alarm:
-    """Raised when a region becomes hot or unreliable."""
+    """Raised when a region becomes hot or unreliable. An undecided sweep does not end a hot one."""
 
     time_s: float
     region: str
@@ -95,12 +95,16 @@ class SweepMonitor:
         self.thermometer.check(sweep, "The sweep")
         reading, averaged = self._read(sweep, time_s)
         span_s, totals, standing = time_s - (previous.time_s if previous else 0), [], []
+        earlier = {alarm.region: alarm for alarm in previous.standing} if previous else {}
         for index, now in enumerate(reading.regions):
             before = previous.regions[index] if previous else RegionStatus(now.region, Heat.UNHEATED, 0.0, (0.0, 0.0))
             totals.append(self._summed(previous.totals[index] if previous else Totals(), before, now, span_s))
-            if _is_alarming(before, now, span_s):
+            held = earlier.get(now.region.name)
+            if held and held.status is Heat.HOT and now.is_undecided:
+                standing.append(held)
+            elif _is_alarming(before, now, span_s):
                 standing.append(Alarm(time_s, now.region.name, now.status, now.reason or self.describe(now)))
-        known = {(alarm.region, alarm.status) for alarm in previous.standing} if previous else set()
+        known = {(alarm.region, alarm.status) for alarm in earlier.values()}
         alarms = tuple(alarm for alarm in standing if (alarm.region, alarm.status) not in known)
         self.steps.append(Step(time_s, reading, tuple(totals), tuple(standing), alarms, self._paper_classes(averaged)))
         return self.steps[-1]
