@@ -201,6 +201,17 @@ def test_heating_that_fills_a_small_image_is_kept_and_doubted(command, tmp_path)
 
 @pytest.mark.parametrize(("is_jump", "status"), [(False, Status.UNCERTAIN), (True, Status.INFO)])
 def test_a_fast_change_of_the_whole_image_is_doubted_unless_it_is_one_jump(is_jump, status):
-    case = laser()
+    case = laser(peak_rise_c=0.0)
     added_c = 15.0 * (np.arange(30) > 9) if is_jump else np.linspace(0, 30, 30)
     assert measured(case, added_c[:, None, None, None] / SCANNED.celsius_per_radian).answer.status == status
+
+
+def test_strong_wide_heating_is_not_bridged_as_a_field_shift():
+    grid, times_s = Grid.regular((1, 48, 48), center_ras=(0, 0, 0)), 12.0 * np.arange(10)
+    spot = np.exp(-(grid.points_ras() ** 2).sum(axis=-1) / (2 * 8**2))
+    rise_c = 25 * (1 - np.exp(-np.maximum(times_s - 24, 0) / 10))[:, None, None, None] * spot
+    phase = Series(np.angle(np.exp(1j * rise_c / SCANNED.celsius_per_radian)), grid, times_s)
+    result = compute_temperature(phase, None, SCANNED)
+    assert result.values["peak_c"] == pytest.approx(62, abs=2.5)  # Some still goes as drift.
+    assert not result.bridged_frames
+    assert "field shift" in result.temperature.doubt

@@ -85,7 +85,7 @@ def _nifti_voxels(path: Path, header: dict[str, str]) -> np.ndarray:
                 voxels = np.asarray(type(image).from_stream(stream).dataobj).T
         else:
             voxels = np.asarray(image.dataobj).T
-    except (OSError, EOFError, ValueError, zlib.error, isal_zlib.error, ImageFileError) as error:
+    except (OSError, EOFError, ValueError, zlib.error, isal_zlib.error, ImageFileError) as error:  # type: ignore[misc]
         raise InputError(f"{path} is cut short or damaged. Copy or export it again.") from error
     header["pixdim[4]"] = str(image.header["pixdim"][4])  # ITK reads a missing frame time as 1.
     return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)

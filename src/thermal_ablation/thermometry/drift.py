@@ -72,6 +72,8 @@ class Drift:
         self._block_mm = spacing_mm * weights.shape / self.tissue.filled.shape
         self._heated = np.zeros_like(self.tissue.filled)
         self._near_heat = self._heated
+        # Weights are inverse variances. Noise that passed for heat would leave no tissue to follow the drift by.
+        self._heated_c = max(_HEATED_C, 4 / np.median(self.tissue.totals[self.tissue.filled]) ** 0.5)
         self._is_crowded = self._is_held = self.meets_heat = False
 
     def reweigh(self, weights: np.ndarray) -> None:
@@ -95,9 +97,14 @@ class Drift:
         return rows @ planes @ columns.T
 
     @property
-    def gradual_c(self) -> float:
-        """The drift's size without its largest step, which may be the scanner tuning itself."""
-        return abs(self.size_c) - self._largest_step_c
+    def may_be_heat_c(self) -> float:
+        """Of the drift: none beside a hot spot, and not its largest step, which may be the scanner tuning itself."""
+        return 0.0 if self._heated.any() else abs(self.size_c) - self._largest_step_c
+
+    def likeness(self, first: np.ndarray, second: np.ndarray) -> float:
+        """The correlation of two changes over the tissue."""
+        first, second = (self.tissue.mean(change)[self.tissue.filled] for change in (first, second))
+        return float(np.cov(first, second, bias=True)[0, 1] / (first.std() * second.std() + 1e-12))
 
     def unexplained_c(self, change_c: np.ndarray) -> float:
         """How much of one frame's change, over a quarter or more of the unheated tissue, is not drift."""
@@ -111,7 +118,7 @@ class Drift:
         return float(np.percentile(np.abs(tissue_c - self._tissue_terms @ coefficients.ravel())[unheated], 75))
 
     def _note_heat(self, residual_c: np.ndarray) -> None:
-        newly_heated = (np.abs(residual_c) > _HEATED_C) & ~self._heated
+        newly_heated = (np.abs(residual_c) > self._heated_c) & ~self._heated
         if newly_heated.any():
             self._heated = self._heated | newly_heated
             apart_mm = ndimage.distance_transform_edt(~self._heated, self._block_mm)

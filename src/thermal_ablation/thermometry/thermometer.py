@@ -14,6 +14,7 @@ from thermal_ablation.thermometry.settings import ThermometrySettings
 
 _FIELD_SHIFT_C = 2.0
 _ALWAYS_BRIDGED_FRAMES = 3
+_SAME_PATTERN = 0.8
 # A change of the whole image that is both this fast and this large is more likely heat than drift.
 _FASTEST_DRIFT_C_PER_S = 2 / 60
 _LARGE_DRIFT_C = 10.0
@@ -135,20 +136,29 @@ class Thermometer:
 
     def _settle(self, first: PhaseFrame, second: PhaseFrame, third: PhaseFrame) -> list[TemperatureFrame]:
         """Three shifted frames that agree are a lasting shift: as in the paper, bridge it and take a new baseline."""
-        assert self._exposure and self._last
+        assert self._exposure
         changes_rad = self._exposure.change_rad(second, first), self._exposure.change_rad(third, second)
         if max(map(self._exposure.field_shift_c, changes_rad)) >= _FIELD_SHIFT_C:
             return self._hold(third, "a field shift")
+        del self._held[-2:]
+        step_rad = self._exposure.change_rad(first)
+        if self._exposure.drift and self._exposure.drift.likeness(step_rad, changes_rad[0]) > _SAME_PATTERN:
+            # Strong heating begins with a step too, but then goes on in the same place.
+            self.doubt = f"A wide change at {first.time_s:g} s was taken for heating, but may be a field shift."
+            ready = self._accept(first, step_rad)
+        else:
+            ready = self._bridge_shift(first, changes_rad[0] / (second.time_s - first.time_s))
+        return ready + self._accept(second, changes_rad[0]) + self._accept(third, changes_rad[1])
+
+    def _bridge_shift(self, first: PhaseFrame, rate_rad_per_s: np.ndarray) -> list[TemperatureFrame]:
+        assert self._last
         self.warnings.append(
             f"The field shifted for good at {first.time_s:g} s. "
             "The change across the shift was interpolated, and a new baseline taken."
         )
-        rate_rad_per_s = changes_rad[0] / (second.time_s - first.time_s)
         if self._last_step:
             rate_rad_per_s = (rate_rad_per_s + np.divide(*self._last_step, dtype=np.float32)) / 2
-        del self._held[-2:]
-        ready = self._accept(first, rate_rad_per_s * (first.time_s - self._last.time_s), "bridged")
-        return ready + self._accept(second, changes_rad[0]) + self._accept(third, changes_rad[1])
+        return self._accept(first, rate_rad_per_s * (first.time_s - self._last.time_s), "bridged")
 
     def _accept(
         self, frame: PhaseFrame, change_rad: np.ndarray, quality: Quality = "measured"
@@ -169,7 +179,7 @@ class Thermometer:
         self._last_step = change_rad, after.time_s - before.time_s
         if (drift := self._exposure.drift) and self._reference is None:
             likely_c = max(_LARGE_DRIFT_C, _FASTEST_DRIFT_C_PER_S * (after.time_s - self._baseline_s))
-            if drift.meets_heat or drift.gradual_c > likely_c:
+            if drift.meets_heat or drift.may_be_heat_c > likely_c:
                 self.doubt = _HEAT_AS_DRIFT
         return [*ready, after]
 
