@@ -1,5 +1,7 @@
 """Time series of images: 4D NIfTI or NRRD, and Slicer sequences, with real frame times in a JSON file beside them."""
 
+import itertools
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -31,7 +33,7 @@ def read_series(path: Path | str) -> Series:
     times_s = _sidecar_times_s(values, sidecar)
     if times_s is not None and len(times_s) != len(stored.frames):
         raise InputError(f"{sidecar} has {len(times_s)} frame times, but {path.name} {len(stored.frames)} frames.")
-    times_s = _header_times_s(stored) if times_s is None else times_s
+    times_s = _header_times_s(stored, path) if times_s is None else times_s
     return Series(stored.frames, stored.grid, times_s, path.name, str(values.get("doubt") or ""))
 
 
@@ -46,15 +48,12 @@ def _sidecar_times_s(values: dict[str, Any], sidecar: Path) -> np.ndarray | None
         raise InputError(f"{sidecar}: frame_times_s must be a list of numbers.") from error
 
 
-def _header_times_s(stored: StoredFrames) -> np.ndarray | None:
+def _header_times_s(stored: StoredFrames, path: Path) -> np.ndarray | None:
     header = stored.header
     index_values = header.get("axis 3 index values") or header.get("axis 0 index values")
     if index_values:
-        units = [header[key] for key in header if key.startswith("NRRD_units") and header[key] in SECONDS_PER_UNIT]
-        is_time = any(key.startswith("NRRD_labels") and value == "time" for key, value in header.items())
-        scale = SECONDS_PER_UNIT[units[0]] if units else None
-        if scale is None and is_time and not any(key.startswith("NRRD_units") and header[key] for key in header):
-            scale = 1.0
+        units, labels = (_axis_words(path, field) for field in ("units", "labels"))
+        scale = SECONDS_PER_UNIT.get(units[0]) if units else 1.0 if "time" in labels else None
         try:
             return None if scale is None else scale * np.array([float(unquote(each)) for each in index_values.split()])
         except ValueError:
@@ -64,6 +63,13 @@ def _header_times_s(stored: StoredFrames) -> np.ndarray | None:
     if not stored.step or (stored.step == 1 and not has_unit) or float(header.get("pixdim[4]", 1)) <= 0:
         return None
     return stored.step * np.arange(len(stored.frames))
+
+
+def _axis_words(path: Path, field: str) -> list[str]:
+    """A NRRD field's words. SimpleITK 2.5, which Slicer bundles, drops those of the frames' axis."""
+    with path.open(encoding="latin-1") as file:
+        lines = [line for line in itertools.takewhile(str.strip, file) if line.startswith(f"{field}:")]
+    return [word for word in re.findall(r'"([^"]*)"', "".join(lines)) if word]
 
 
 def write_series(path: Path | str, series: Series) -> None:
