@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
 from thermal_ablation.io.npv.cohort import read_cohort
 from thermal_ablation.measure.margin import measure_margin
@@ -20,6 +21,7 @@ from thermal_ablation.npv import PRESETS, TrainingSettings
 from thermal_ablation.npv.preparation import prepare_reference
 from thermal_ablation.npv.simulate import simulate_cohort
 from thermal_ablation.npv.statistics import compare_models
+from thermal_ablation.registration.lattice import shift_by
 from thermal_ablation.workflows.npv.cluster import ClusterSettings
 from thermal_ablation.workflows.npv.evaluate import evaluate
 from thermal_ablation.workflows.npv.predict import predict
@@ -84,17 +86,27 @@ def presets(keep):
 
 
 def margins(keep):
-    """Does the held-out boundary error cover the error of the margin, on cases that are new to the model?"""
+    """The error of the margin on cases that are new to the model, and whether the boundary error covers it."""
     model = train(simulate_cohort(12), SMALL, cluster=ClusterSettings(workers=0), checkpoints=keep).model
-    errors_mm = []
+    errors_mm, volume_ratios = {"as simulated": [], "moved by 6 mm": []}, []
+    random = np.random.default_rng(0)
     for case in simulate_cohort(50, seed=3):
         zones = predict(case, model).npv, prepare_reference(case).npv
-        predicted_mm, true_mm = (measure_margin(case.tumor, zone).minimal_margin_mm for zone in zones)
-        if predicted_mm is not None and true_mm is not None:
-            errors_mm.append(predicted_mm - true_mm)
-    print(f"== margins\nBoundary error {model.boundary_error_mm:.2f} mm; {len(errors_mm)} of 50 margins are known")
-    print(f"Predicted minus true: mean {np.mean(errors_mm):.2f}, from {min(errors_mm):.2f} to {max(errors_mm):.2f} mm")
-    print(f"Overstated by more than the boundary error: {sum(each > model.boundary_error_mm for each in errors_mm)}")
+        volume_ratios.append(zones[0].array.sum() / zones[1].array.sum())
+        shift = shift_by(Rotation.random(rng=random).apply([6, 0, 0]))
+        tumors = case.tumor, replace(case.tumor, grid=case.tumor.grid.moved(shift))
+        for found, tumor in zip(errors_mm.values(), tumors, strict=True):
+            predicted_mm, true_mm = (measure_margin(tumor, zone).minimal_margin_mm for zone in zones)
+            if predicted_mm is not None and true_mm is not None:
+                found.append(predicted_mm - true_mm)
+    print(f"== margins\nBoundary error {model.boundary_error_mm:.2f} mm")
+    print(f"Predicted over true volume: {np.mean(volume_ratios):.3f}")
+    for name, found in errors_mm.items():
+        print(
+            f"Tumour {name}, {len(found)} known margins. Predicted minus true: mean {np.mean(found):.2f}, "
+            f"from {min(found):.2f} to {max(found):.2f} mm; "
+            f"over the boundary error: {sum(each > model.boundary_error_mm for each in found)}"
+        )
 
 
 if __name__ == "__main__":

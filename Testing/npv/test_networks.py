@@ -79,3 +79,8 @@ def test_windows_give_what_one_pass_gives(attention_network, monkeypatch):
     *arguments, plain = attention_network
     monkeypatch.setattr(inference, "_LARGEST_WINDOW_VOXELS", 48)
     assert np.corrcoef(predict_logits(*arguments).ravel(), plain.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(("size", "window"), [(24, 24), (160, 160), (200, 116), (300, 124)])
+def test_windows_are_no_wider_than_they_need_be(size, window):
+    assert inference._even_window(size, 32, 4) == window

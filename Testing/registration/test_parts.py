@@ -100,8 +100,10 @@ def test_nonperfused_volume_leaves_out_a_vessel_that_touches_it():
     assert found.sum() == pytest.approx(ball.sum(), rel=0.05)
 
 
-@pytest.mark.parametrize(("shape", "spacing_mm"), [((1, 60, 60), 1.0), ((11, 60, 60), (4, 1, 1))])
-def test_nonperfused_volume_on_single_and_thick_slices(shape, spacing_mm):
+@pytest.mark.parametrize(
+    ("shape", "spacing_mm"), [((1, 60, 60), 1.0), ((11, 60, 60), (4, 1, 1)), ((15, 151, 151), (3, 0.25, 0.25))]
+)
+def test_nonperfused_volume_on_single_thick_and_fine_slices(shape, spacing_mm):
     scan, ball = dark_ball(shape, spacing_mm)
     assert segment_nonperfused(scan, (0, 0, 0)).mask.array.sum() == pytest.approx(ball.sum(), rel=0.05)
 

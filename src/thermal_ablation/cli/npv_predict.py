@@ -44,7 +44,8 @@ def run(arguments: argparse.Namespace, folder: Path, progress: Progress) -> Repo
             name += "_"
         (folder / name).mkdir()
         write_prediction(folder / name, prediction)
-        write_results(folder / name, report)
-        # Pictures hold a case's volumes, so only a lone case keeps them.
-        summaries.append((case.subject, name, report if len(rows) == 1 else replace(report, pictures=())))
+        if len(rows) > 1:  # A lone case's report is the command's own.
+            write_results(folder / name, report)
+            report = replace(report, pictures=())  # They hold the case's volumes.
+        summaries.append((case.subject, name, report))
     return cohort_report(model, summaries)

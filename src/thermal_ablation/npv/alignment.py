@@ -58,6 +58,8 @@ def working_grid(subject: str, field: Grid, settings: TrainingSettings) -> Grid:
 def aligned_input(case: Case, name: str, grid: Grid) -> np.ndarray:
     """One input on `grid`, with NaN where it was not measured."""
     image, transform = case.images[name], case.transform_of(name)
+    if transform is None and image.array[box := image.grid.box_around(grid.corners_ras)].size:
+        image = image.crop(box)  # A region is often a small part of its scan.
     values = image.array.astype(np.float32)
     if name == "dose":
         # Infinity is an overflow, so a high dose. Dose spans decades: it is interpolated in its logarithm.

@@ -39,7 +39,11 @@ def member_probabilities(
 
 
 def on_grid(values: np.ndarray, features: Features, grid: Grid) -> Volume:
-    return resample(Volume(values, features.grid), grid)
+    """Zero beyond the features' grid."""
+    array, box = np.zeros(grid.shape, values.dtype), grid.box_around(features.grid.corners_ras)
+    if array[box].size:
+        array[box] = resample(Volume(values, features.grid), grid.crop(box)).array
+    return Volume(array, grid)
 
 
 def score_member(member: Member, subjects: Sequence[Subject], settings: TrainingSettings) -> dict[str, Score]:

@@ -1,5 +1,6 @@
 """Running one network over a whole case."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -35,9 +36,10 @@ def predict_logits(network: nn.Module, batch: torch.Tensor, settings: TrainingSe
     if settings.is_convolutional:
         padding = [side for size in reversed(shape) for side in (0, -size % 2**settings.poolings)]
         batch = functional.pad(batch, padding, value=fill) if any(padding) else batch
-        window = tuple(min(size, _LARGEST_WINDOW_VOXELS) for size in batch.shape[2:])
+        shared = _LARGEST_WINDOW_VOXELS // 5
+        window = tuple(_even_window(size, shared, 2**settings.poolings) for size in batch.shape[2:])
     else:
-        window = (settings.window_voxels,) * 3
+        window, shared = (settings.window_voxels,) * 3, settings.window_voxels // 4
 
     def forward(part: torch.Tensor) -> torch.Tensor:
         with mixed_precision(batch.device):
@@ -48,5 +50,13 @@ def predict_logits(network: nn.Module, batch: torch.Tensor, settings: TrainingSe
     else:
         from monai.inferers import sliding_window_inference
 
-        logits = sliding_window_inference(batch, window, 1, forward, overlap=0.25, mode="gaussian", cval=fill)
+        # MONAI rounds its stride down, so half a voxel less keeps it whole.
+        overlap = [(shared - 0.5) / max(size, shared) for size in window]
+        logits = sliding_window_inference(batch, window, 1, forward, overlap, mode="gaussian", cval=fill)
     return logits[0, 0, : shape[0], : shape[1], : shape[2]]
+
+
+def _even_window(size: int, shared: int, multiple: int) -> int:
+    """The width of the fewest windows that cover `size`, with `shared` voxels in common and few to spare."""
+    count = max(math.ceil((size - shared) / (_LARGEST_WINDOW_VOXELS - shared)), 1)
+    return math.ceil((shared + (size - shared) / count) / multiple) * multiple

@@ -90,14 +90,20 @@ def _ball(radius_mm: float, spacing_mm: np.ndarray, shape: tuple[int, ...]) -> n
 
 
 def _connected(dark: np.ndarray, core: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
-    ball = _ball(max(_NECK_MM, 1.01 * spacing_mm.min()), spacing_mm, dark.shape)
-    labels, _ = ndimage.label(ndimage.binary_erosion(dark, ball, border_value=1))
-    touched = labels[core & (labels > 0)]
+    # Links are judged on voxels about half as wide as the ball: the cost grows with the sixth power of resolution.
+    steps = np.maximum(_NECK_MM / 2 // spacing_mm, 1).astype(int)
+    thinned, step_mm = tuple(slice(None, None, step) for step in steps), steps * spacing_mm
+    ball = _ball(max(_NECK_MM, 1.01 * step_mm.min()), step_mm, dark.shape)
+    labels, _ = ndimage.label(ndimage.binary_erosion(dark[thinned], ball, border_value=1))
+    touched = labels[core[thinned] & (labels > 0)]
     region = np.zeros_like(dark)
     if touched.size:
         label = int(np.bincount(touched).argmax())
-        box = _grown(ndimage.find_objects(labels, label)[-1], np.add(ball.shape, 1))
-        region[box] = ndimage.binary_dilation(ndimage.binary_dilation(labels[box] == label, ball), mask=dark[box])
+        coarse = _grown(ndimage.find_objects(labels, label)[-1], np.add(ball.shape, 1))
+        box = tuple(slice(at.start * step, at.stop * step) for at, step in zip(coarse, steps, strict=True))
+        opened, allowed = ndimage.binary_dilation(labels[coarse] == label, ball), dark[box]
+        opened = opened[np.ix_(*(np.arange(size) // step for size, step in zip(allowed.shape, steps, strict=True)))]
+        region[box] = ndimage.binary_dilation(opened & allowed, iterations=steps.max(), mask=allowed)
     return region
 
 

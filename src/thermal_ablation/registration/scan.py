@@ -15,6 +15,7 @@ from thermal_ablation.registration.separable import along_axes
 _LEAST_VOXELS = 64
 _MOST_EDGE_VOXELS = 2_000_000
 _AROUND_MASK_MM = 10.0
+_LEAST_PADDED_SHARE = 0.1  # Of a face. Fewer zeros are noise, rounded down.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,9 @@ def _padding(array: np.ndarray) -> np.ndarray | None:
     for axis in range(3):
         for order in (slice(None), slice(None, None, -1)):
             lines, found = (np.moveaxis(each, axis, 0)[order] for each in (zero, padding))
-            found |= np.logical_and.accumulate(lines)
-    rest = array[~zero]
-    return padding if rest.size and rest.min() != rest.max() else None
+            if lines[0].mean() > _LEAST_PADDED_SHARE:
+                found |= np.logical_and.accumulate(lines)
+    return padding if padding.any() and not zero.all() and (rest := array[~zero]).min() != rest.max() else None
 
 
 def _on_grid(mask: Volume | None, image: Volume) -> np.ndarray | None:

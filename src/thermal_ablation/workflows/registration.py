@@ -9,6 +9,7 @@ import numpy as np
 
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.geometry.resample import resample
+from thermal_ablation.measure.margin import measure_clearance
 from thermal_ablation.registration import Quality, Registration, error_around
 from thermal_ablation.registration.carry import carry_mask
 from thermal_ablation.report import Answer, Number, Report, Status
@@ -60,26 +61,21 @@ def compare_visits(
     answers = sorted((quality_answer(each) for each in qualities), key=lambda answer: answer.status != Status.BAD)
     if zone is None or any(each.failed for each in qualities):
         return Comparison(answers[0], qualities)
-    assessment = assess(tumor, zone, structures, settings)
     # The error is taken over the tumour, and where each structure is nearest.
     places = [tumor] if tumor else []
-    places += [_spot(each.point_ras) for each in assessment.clearances if each.point_ras is not None]
+    nearest_ras = [measure_clearance(zone, structure).point_ras for structure in structures]
+    places += [_spot(point_ras) for point_ras in nearest_ras if point_ras is not None]
     errors_mm = [max((error_around(each.error_map, place) for place in places), default=0.0) for each in qualities]
     error_mm = math.hypot(zone_error_mm, *errors_mm)
+    source = " and ".join(["registration"] * bool(qualities) + ["zone's own"] * bool(zone_error_mm))
+    assessment = assess(tumor, zone, structures, settings, error_mm=error_mm, error_source=source)
     warnings = list(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
     if not all(map(math.isfinite, errors_mm)):
         headline = "No margin is given: the scans could not be matched around the tumour or a structure at risk."
         return Comparison(Answer(headline, Status.UNCERTAIN, answers[0].numbers, warnings), qualities)
 
-    source = " and ".join(["registration"] * bool(qualities) + ["zone's own"] * bool(zone_error_mm))
-    if 0 < error_mm < math.inf:
-        assessment = assess(tumor, zone, structures, settings, error_mm=error_mm, error_source=source)
     answer = assessment.answer
-    if error_mm == math.inf:
-        answer = dataclasses.replace(
-            answer, headline="Uncertain: the zone's own error is unknown.", status=Status.UNCERTAIN
-        )
-    elif answer.status == Status.GOOD and any(each.warnings for each in qualities):
+    if answer.status == Status.GOOD and any(each.warnings for each in qualities):
         headline = f"Uncertain, because of the warnings below. As aligned: {answer.headline}"
         answer = dataclasses.replace(answer, headline=headline, status=Status.UNCERTAIN)
     numbers = list(answer.numbers)

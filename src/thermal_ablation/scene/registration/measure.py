@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from thermal_ablation.errors import InputError
-from thermal_ablation.geometry import Volume
+from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.progress import Progress
 from thermal_ablation.registration import RegistrationSettings
 from thermal_ablation.registration.carry import carry_mask
@@ -133,7 +133,10 @@ def _measure_job(store: Store) -> Job:
 def _comparison(store: Store) -> Callable[[], Comparison]:
     qualities = [align.quality_of(store, scan) for scan in moved_visits(store)]
     tumor, zone, settings = store.segment("tumor"), store.segment("zone"), store.settings(MarginSettings)
-    readers = [[_reader(store, each) for each in store.segments(role)] for role in ("tumor", "zone", "structures")]
+    grid = volume_from_node(store.node("fixed")).grid
+    readers = [
+        [_reader(store, each, grid) for each in store.segments(role)] for role in ("tumor", "zone", "structures")
+    ]
     zone_error_mm = float((zone and zone.tag(ZONE_ERROR_TAG)) or 0)
     is_unmoved = bool(tumor and zone and tumor.node == zone.node and store.node("moving"))
 
@@ -154,14 +157,14 @@ def _comparison(store: Store) -> Callable[[], Comparison]:
     return compare
 
 
-def _reader(store: Store, segment: Segment) -> Callable[[], Volume]:
+def _reader(store: Store, segment: Segment, grid: Grid) -> Callable[[], Volume]:
     """Reads the segment now, and leaves the warping for later. It is the same warping as on the command line."""
     scan, fixed = visits.visit_of(store, segment.node), store.node("fixed")
     with visits.unaligned(segment.node):
         mask = mask_from_segment(segment)
     if scan == fixed or (node := visits.transform_node_of(scan)) is None:
         return lambda: mask
-    transform, grid = transform_from_node(node), volume_from_node(fixed).grid
+    transform = transform_from_node(node)
     return lambda: carry_mask(mask, transform, grid)
 
 
