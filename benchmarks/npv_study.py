@@ -1,6 +1,6 @@
 """Leave-one-subject-out scores: on real ablations, and the paper's comparisons on a simulated cohort.
 
-    python benchmarks/npv_study.py real comparisons choices presets margins [--keep FOLDER]
+    python benchmarks/npv_study.py real comparisons choices presets margins default_margins [--keep FOLDER]
 
 `real` needs THERMAL_ABLATION_DATA. With --keep, finished folds are stored and not trained again.
 """
@@ -85,9 +85,9 @@ def presets(keep):
     show("presets", {name: run(cases, settings, keep).main for name, settings in recipes.items()})
 
 
-def margins(keep):
+def margins(keep, settings=SMALL):
     """The error of the margin on cases that are new to the model, and whether the boundary error covers it."""
-    model = train(simulate_cohort(12), SMALL, cluster=ClusterSettings(workers=0), checkpoints=keep).model
+    model = train(simulate_cohort(12), settings, cluster=ClusterSettings(workers=0), checkpoints=keep).model
     errors_mm, volume_ratios = {"as simulated": [], "moved by 6 mm": []}, []
     random = np.random.default_rng(0)
     for case in simulate_cohort(50, seed=3):
@@ -99,7 +99,7 @@ def margins(keep):
             predicted_mm, true_mm = (measure_margin(tumor, zone).minimal_margin_mm for zone in zones)
             if predicted_mm is not None and true_mm is not None:
                 found.append(predicted_mm - true_mm)
-    print(f"== margins\nBoundary error {model.boundary_error_mm:.2f} mm")
+    print(f"== margins\nBoundary error {model.boundary_error_mm:.2f} mm; held-out bias {model.margin_bias_mm:.2f} mm")
     print(f"Predicted over true volume: {np.mean(volume_ratios):.3f}")
     for name, found in errors_mm.items():
         print(
@@ -109,8 +109,12 @@ def margins(keep):
         )
 
 
+def default_margins(keep):
+    margins(keep, TrainingSettings())
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (real, comparisons, choices, presets, margins)}
+    studies = {study.__name__: study for study in (real, comparisons, choices, presets, margins, default_margins)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--keep", type=Path)

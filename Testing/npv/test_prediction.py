@@ -15,6 +15,7 @@ from thermal_ablation.io.npv.model_file import read_model, write_model
 from thermal_ablation.measure.agreement import compare
 from thermal_ablation.npv import ensemble
 from thermal_ablation.npv.preparation import prepare_reference
+from thermal_ablation.npv.scores import overstated_margin_mm, score
 from thermal_ablation.report import Status
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.npv.predict import PredictionSettings, predict
@@ -35,7 +36,7 @@ def model_path(training, tmp_path):
 def with_error(model, *errors_mm):
     subject = model.subjects[0]
     scores = [replace(subject.held_out, hausdorff95_mm=error_mm) for error_mm in errors_mm]
-    return replace(model, subjects=[replace(subject, held_out=score) for score in scores])
+    return replace(model, subjects=[replace(subject, held_out=score, overstated_margin_mm=None) for score in scores])
 
 
 def test_a_new_case_is_predicted_without_its_follow_up(prediction, cases):
@@ -64,6 +65,20 @@ def test_the_boundary_error_holds_for_nine_subjects_in_ten(training):
         18 + 3**0.5 / 2 * training.model.settings.voxel_mm
     )
     assert with_error(training.model, 1.0, 2.0, None).boundary_error_mm == math.inf
+
+
+def test_a_missed_gap_beside_the_tumour_is_told_and_widens_the_error(prediction, cases):
+    grid = prediction.npv.grid
+    from_center_mm, from_gap_mm = (np.linalg.norm(grid.points_ras() - at, axis=-1) for at in ([0, 0, 0], [8, 0, 0]))
+    tumor, whole = Volume(from_center_mm < 4, grid), from_center_mm < 14
+    npv = Volume(whole & (from_gap_mm > 2), grid)
+    reference = replace(prepare_reference(cases[3]), npv=npv, tumor=tumor)
+    held_out, overstated_mm = score(whole, reference), overstated_margin_mm(whole, reference)
+    assert held_out.hausdorff95_mm == 0 and overstated_mm == pytest.approx(8, abs=0.5)
+    subject = replace(prediction.model.subjects[0], held_out=held_out, overstated_margin_mm=overstated_mm)
+    model = replace(prediction.model, subjects=[subject])
+    assert model.boundary_error_mm > overstated_mm
+    assert "overstated the margin" in replace(prediction, model=model).assess(tumor).answer.warnings[-1]
 
 
 def test_a_fixed_matrix_knows_its_voxels_and_doubts_a_case_at_another_scale(cases, tiny, here):

@@ -1,6 +1,6 @@
 """The probability of non-perfusion, from one or several trained networks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from thermal_ablation.npv.device import best_device, is_out_of_gpu_memory
 from thermal_ablation.npv.inference import as_batch, frozen_network, predict_logits
 from thermal_ablation.npv.model import Member
 from thermal_ablation.npv.preparation import Features, Subject
-from thermal_ablation.npv.scores import Score, score
+from thermal_ablation.npv.scores import Score, overstated_margin_mm, score
 from thermal_ablation.npv.settings import TrainingSettings
 from thermal_ablation.progress import Progress, no_progress
 
@@ -46,16 +46,20 @@ def on_grid(values: np.ndarray, features: Features, grid: Grid) -> Volume:
     return Volume(array, grid)
 
 
-def score_member(member: Member, subjects: Sequence[Subject], settings: TrainingSettings) -> dict[str, Score]:
+def score_member(
+    member: Member, subjects: Sequence[Subject], held_out: Collection[str], settings: TrainingSettings
+) -> tuple[dict[str, Score], dict[str, float | None]]:
+    """Every subject's score, and by how much the margins of those held out are overstated."""
     device = best_device()
-    network, scores = frozen_network(member.weights, settings, device), {}
+    network, scores, overstated_mm = frozen_network(member.weights, settings, device), {}, {}
     for subject in subjects:
         features, reference = subject.features, subject.reference
-        probability = _probability(
-            predict_logits(network, as_batch(features.channels, device), settings), member, features
-        )
-        scores[subject.name] = score(on_grid(probability, features, reference.npv.grid).array >= 0.5, reference)
-    return scores
+        logits = predict_logits(network, as_batch(features.channels, device), settings)
+        predicted = on_grid(_probability(logits, member, features), features, reference.npv.grid).array >= 0.5
+        scores[subject.name] = score(predicted, reference)
+        if subject.name in held_out:
+            overstated_mm[subject.name] = overstated_margin_mm(predicted, reference)
+    return scores, overstated_mm
 
 
 def _probability(logits: torch.Tensor, member: Member, features: Features) -> np.ndarray:

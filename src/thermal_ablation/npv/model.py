@@ -37,6 +37,7 @@ class SubjectRecord:
     had_region: bool
     simulated: bool
     held_out: Score
+    overstated_margin_mm: float | None
     dose_threshold_dice: float | None
 
 
@@ -60,14 +61,23 @@ class Model:
         return mean_of(subject.dose_threshold_dice for subject in self.subjects)
 
     @property
+    def margin_bias_mm(self) -> float | None:
+        """By how much held-out margins were overstated on average. An outline that is too smooth does that."""
+        return mean_of(subject.overstated_margin_mm for subject in self.subjects)
+
+    @property
     def boundary_error_mm(self) -> float:
         """The 95th-percentile surface distance that nine in ten held-out subjects stayed within, plus half a voxel.
 
         A margin is the worst point of a surface, so the mean distance would flatter it, and the network smooths over
         what is smaller than its voxel's diagonal. A lesion that was missed or invented counts as infinite.
+        A narrow gap in a lesion can escape the percentile, so a subject's overstated margin counts if it is larger.
         """
-        scores = [subject.held_out for subject in self.subjects if subject.held_out.dice is not None]
-        errors_mm = [math.inf if score.hausdorff95_mm is None else score.hausdorff95_mm for score in scores]
+        errors_mm = [
+            max(math.inf if (mm := each.held_out.hausdorff95_mm) is None else mm, each.overstated_margin_mm or 0)
+            for each in self.subjects
+            if each.held_out.dice is not None
+        ]
         held_out_mm = float(np.percentile(errors_mm, 90, method="inverted_cdf")) if errors_mm else math.inf
         return held_out_mm + max(subject.voxel_diagonal_mm for subject in self.subjects) / 2
 
@@ -91,6 +101,7 @@ class Model:
             "inputs": self.settings.input_names,
             "held_out_dice": self.held_out_dice,
             "dose_threshold_dice": self.dose_threshold_dice,
+            "margin_bias_mm": self.margin_bias_mm,
             "boundary_error_mm": self.boundary_error_mm,
         }
 

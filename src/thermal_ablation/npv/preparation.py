@@ -44,6 +44,7 @@ class Reference:
     npv: Volume
     region: np.ndarray
     reduced: np.ndarray
+    tumor: Volume | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ def prepare_reference(case: Case) -> Reference:
             "Register the follow-up scan, and give the result as npv_transform."
         )
     covered = np.logical_and.reduce([np.isfinite(aligned_input(case, name, region.grid)) for name in case.images])
-    return Reference(npv, region.array, region.array & covered)
+    return Reference(npv, region.array, region.array & covered, case.tumor)
 
 
 def prepare_subject(case: Case, reference: Reference, settings: TrainingSettings) -> Subject:

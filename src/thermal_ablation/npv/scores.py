@@ -8,6 +8,7 @@ import numpy as np
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.measure.agreement import compare
+from thermal_ablation.measure.margin import measure_margin
 from thermal_ablation.npv.alignment import aligned_input
 from thermal_ablation.npv.case import Case
 from thermal_ablation.npv.preparation import Reference
@@ -35,6 +36,18 @@ def score(predicted: np.ndarray, reference: Reference) -> Score:
         for where in (reference.region, reference.reduced)
     )
     return Score(full.dice, full.mda_mm, full.hausdorff95_mm, reduced.dice, reduced.mda_mm)
+
+
+def overstated_margin_mm(predicted: np.ndarray, reference: Reference) -> float | None:
+    """The predicted minimal margin minus the true one. None without a tumour, or if either is unknown."""
+    tumor, npv = reference.tumor, reference.npv
+    if tumor is None or not tumor.array.any():
+        return None
+    found_mm, true_mm = (
+        measure_margin(tumor, npv.with_array(zone & reference.region)).minimal_margin_mm
+        for zone in (predicted, npv.array)
+    )
+    return None if found_mm is None or true_mm is None else found_mm - true_mm
 
 
 def dose_lesion(case: Case, grid: Grid) -> Volume:

@@ -11,11 +11,12 @@ from thermal_ablation.npv.state import TrainingState
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`scores` has every subject, whatever its role."""
+    """`scores` has every subject, whatever its role; `overstated_margins_mm` the test subjects."""
 
     split: Split
     state: TrainingState
     scores: dict[str, Score]
+    overstated_margins_mm: dict[str, float | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,10 @@ class Trial:
     def held_out(self) -> dict[str, Score]:
         scores = {name: fold.scores[name] for fold in self.folds for name in fold.split.test}
         return {name: scores[name] for name in self.baselines}
+
+    @cached_property
+    def overstated_margins_mm(self) -> dict[str, float | None]:
+        return {name: mm for fold in self.folds for name, mm in fold.overstated_margins_mm.items()}
 
     @property
     def test(self) -> Score:

@@ -1,5 +1,6 @@
 """A model as one safetensors file."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -68,6 +69,7 @@ def _subject(values: dict[str, Any]) -> SubjectRecord:
         bool(values["had_region"]),
         bool(values["simulated"]),
         Score(**{name: _score(name, value) for name, value in values["held_out"].items()}),
+        None if (mm := values["overstated_margin_mm"]) is None else math.copysign(_size(abs(mm)), mm),
         _score("dice", values["dose_threshold_dice"]),
     )
 

@@ -83,6 +83,7 @@ def _trial_values(trial: Trial) -> dict[str, Any]:
             {
                 "subject": name,
                 **asdict(score),
+                "overstated_margin_mm": trial.overstated_margins_mm[name],
                 "baselines": {kind: asdict(each) for kind, each in trial.baselines[name].items()},
             }
             for name, score in trial.held_out.items()
@@ -122,7 +123,7 @@ def _means_table(trial: Trial) -> Table:
 def _subject_tables(trial: Trial) -> list[Table]:
     baselines = {name: dice for name, dice in _dice_by_subject(trial).items() if name != "Network"}
     scores = [
-        (name, *astuple(score), *others)
+        (name, *astuple(score), trial.overstated_margins_mm[name], *others)
         for (name, score), *others in zip(trial.held_out.items(), *baselines.values(), strict=True)
     ]
     folds = [
@@ -136,8 +137,9 @@ def _subject_tables(trial: Trial) -> list[Table]:
         )
         for fold in trial.folds
     ]
+    columns = ("Subject", *_SCORE_COLUMNS, "Margin overstated (mm)", *(f"{name}, Dice" for name in baselines))
     return [
-        Table("Held-out subjects", ("Subject", *_SCORE_COLUMNS, *(f"{name}, Dice" for name in baselines)), scores),
+        Table("Held-out subjects", columns, scores),
         Table(
             "Folds", ("Test", "Validation", "Stopped after", "Threshold", "Training Dice", "Deformation modes"), folds
         ),

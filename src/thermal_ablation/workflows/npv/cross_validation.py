@@ -20,7 +20,6 @@ from thermal_ablation.npv import TrainingSettings
 from thermal_ablation.npv.folds import Split
 from thermal_ablation.npv.model import Member
 from thermal_ablation.npv.preparation import Subject
-from thermal_ablation.npv.scores import Score
 from thermal_ablation.npv.state import TrainingState
 from thermal_ablation.npv.trial import Fold
 from thermal_ablation.progress import Progress
@@ -54,7 +53,7 @@ def cross_validate(
     def submit(split: Split) -> Task:
         state = states[split.fold]
         if state.finished:
-            return workers.submit(_score, member_of(state), list(shared.values()), settings)
+            return workers.submit(_score, member_of(state), list(shared.values()), split.test, settings)
         training, validation = ([shared[name] for name in names] for names in (split.training, split.validation))
         return workers.submit(_train, state, training, validation, settings, split.fold, workers.turn_s)
 
@@ -77,7 +76,7 @@ def cross_validate(
             else:
                 if not keep_weights:
                     states[split.fold] = replace(states[split.fold], weights={})
-                finished.append(Fold(split, states[split.fold], result))
+                finished.append(Fold(split, states[split.fold], *result))
             if watcher:
                 watcher(states)
     return sorted(finished, key=lambda fold: fold.split.fold)
@@ -97,7 +96,7 @@ def _train(*arguments: Any) -> TrainingState:
     return advance(*arguments)
 
 
-def _score(*arguments: Any) -> dict[str, Score]:
+def _score(*arguments: Any) -> tuple[Any, ...]:
     from thermal_ablation.npv.ensemble import score_member
 
     return score_member(*arguments)

@@ -24,6 +24,7 @@ from thermal_ablation.workflows.assessment import Assessment, MarginSettings, as
 DOSE_COLOR = "#ff8c1a"
 DISAGREEMENT_COLOR = "#ff5fa2"
 _ERROR_SOURCE = "model's held-out boundary"
+_NOTABLE_BIAS_MM = 0.5
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ class Prediction:
             Number("Folds disagree", volume_ml(self.disagreement), "mL", 2),
             Number("Boundary error", error_mm, "mm"),
         ]
-        return replace(assessment, answer=Answer(headline, status, numbers, [*self.doubts, *answer.warnings]))
+        warnings = [*self.doubts, *answer.warnings]
+        if assessment.margin and (bias_mm := self.model.margin_bias_mm or 0) >= _NOTABLE_BIAS_MM:
+            warnings.append(f"On held-out subjects, this model overstated the margin by {bias_mm:.1f} mm on average.")
+        return replace(assessment, answer=Answer(headline, status, numbers, warnings))
 
     def report(self, assessment: Assessment) -> Report:
         values: dict[str, Any] = {

@@ -72,5 +72,6 @@ def _record(case: Case, subject: Subject, trial: Trial) -> SubjectRecord:
         case.region is not None,
         case.simulated,
         trial.held_out[case.subject],
+        trial.overstated_margins_mm[case.subject],
         dose.dice if dose else None,
     )
