@@ -1,4 +1,4 @@
-"""Accuracy of iceball segmentation and probe detection on simulated freezes in real images.
+"""Accuracy of iceball segmentation on simulated freezes in real images.
 
 python benchmarks/iceball_accuracy.py STUDY [--set tuning] [--cases 24]
 """
@@ -6,14 +6,12 @@ python benchmarks/iceball_accuracy.py STUDY [--set tuning] [--cases 24]
 import argparse
 
 import numpy as np
-from iceball_cases import CONDITIONS, SETS, data, make_case, other_image_case, prostate
-from scipy import ndimage, optimize, stats
+from iceball_cases import CONDITIONS, SETS, make_case, other_image_case
+from scipy import ndimage, stats
 
 from thermal_ablation.geometry import Grid, Volume, bounding_box
 from thermal_ablation.geometry.resample import resample
-from thermal_ablation.iceball.detection.find import find_probes
 from thermal_ablation.iceball.settings import IceballSettings
-from thermal_ablation.io.images import read_volume
 from thermal_ablation.measure.margin import measure_margin
 from thermal_ablation.workflows.iceball import IceballMonitor
 
@@ -127,43 +125,10 @@ def methods(cases):
         print(f"{first} against {second}: P = {unpaired.pvalue:.2g} over scans, {paired.pvalue:.2g} paired by case")
 
 
-def probes(cases):
-    print("Condition | Probes | Tips within 4 mm | Median error | Misses in doubt | Hits in doubt")
-    for condition in ("usual", "hard"):
-        rows = []
-        for case in cases(condition):
-            true = case.freeze.probes
-            found = find_probes(case.baseline, len(true))
-            errors_mm = np.array([[np.linalg.norm(each.probe.tip_ras - p.tip_ras) for p in true] for each in found])
-            errors_mm = errors_mm.reshape(len(found), len(true))
-            for mine, its in zip(*optimize.linear_sum_assignment(np.sqrt(errors_mm)), strict=True):
-                rows.append((errors_mm[mine, its], bool(found[mine].doubt)))
-            rows += [(np.inf, True)] * (len(true) - len(found))
-        error_mm, doubted = np.transpose(rows)
-        hit = error_mm <= 4
-        print(
-            f"{condition} | {len(rows)} | {hit.mean():.1%} | {np.median(error_mm):.1f} mm | "
-            f"{doubted[~hit].sum():.0f} of {(~hit).sum()} | {doubted[hit].mean():.0%}"
-        )
-
-
-def real_probes(_):
-    print("Prostate: labelled probes pass (slice, row, column) 17, 91.5, 122.3 and 17, 94.3, 116.5")
-    phantom = read_volume(data("needle_gre_phantom/SRC Image M 0.nrrd"))
-    for image, count in ((prostate(), 2), (phantom, 1)):
-        print(image.name)
-        for each in find_probes(image, count):
-            tip, entry = image.grid.to_index([each.probe.tip_ras, each.probe.entry_ras]).round(1)
-            print(f"  tip {tip}, entry {entry}, score {each.score:.0f}, doubt: {each.doubt or 'none'}")
-    print("Phantom: the largest signal loss is at 1, 96, 128")
-
-
 if __name__ == "__main__":
     studies = {
         "conditions": conditions,
         "methods": methods,
-        "probes": probes,
-        "real-probes": real_probes,
         "other-images": other_images,
     }
     parser = argparse.ArgumentParser(description=__doc__)

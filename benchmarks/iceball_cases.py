@@ -39,7 +39,11 @@ def _patient(number: int) -> tuple[Volume, Volume]:
     return image.with_array(image.array.astype(np.float32) * np.float32(110 / kidney_level)), labels
 
 
-def _cached(name: str, make):
+def patient(patients: tuple[int, int], case_number: int) -> tuple[Volume, Volume]:
+    return _patient(patients[case_number // 8 % 2 ^ case_number % 2])
+
+
+def cached(name: str, make):
     path = CACHE / f"{name}.pickle"
     if not path.exists():
         CACHE.mkdir(mode=0o700, exist_ok=True)
@@ -50,7 +54,7 @@ def _cached(name: str, make):
 def make_case(set_name: str, number: int, condition: str) -> Case:
     """2 to 5 probes of either type, from the side or the back, aimed anywhere in either kidney."""
     patients, first_seed = SETS[set_name]
-    anatomy, labels = _patient(patients[number // 8 % 2 ^ number % 2])
+    anatomy, labels = patient(patients, number)
     rng = np.random.default_rng(first_seed + number)
     kidney = ndimage.binary_erosion(labels.array == rng.integers(2, 4), np.ones((3, 5, 5)))
     target = labels.grid.to_ras(rng.choice(np.argwhere(kidney)))
@@ -62,9 +66,9 @@ def make_case(set_name: str, number: int, condition: str) -> Case:
     )
     grid = Grid.regular((18, 272, 320), (4, 1.0625, 1.0625), center_ras=(*middle[:2], target[2] + rng.uniform(-3, 3)))
     probe_type = ("IceRod", "IceSeed")[number // 4 % 2]
-    freeze = _cached(f"{set_name}-{number}", lambda: freeze_at(target, towards_skin, 2 + number % 4, probe_type, rng))
+    freeze = cached(f"{set_name}-{number}", lambda: freeze_at(target, towards_skin, 2 + number % 4, probe_type, rng))
     scan_rng = np.random.default_rng([first_seed + number, list(CONDITIONS).index(condition)])
-    case = _cached(
+    case = cached(
         f"{set_name}-{number}-{condition}", lambda: scan_freeze(freeze, anatomy, grid, CONDITIONS[condition], scan_rng)
     )
     return _deformed(case, np.random.default_rng(number)) if condition == "deformed" else case

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from iceball.phantoms import BASELINE, GRID
 
-from thermal_ablation.geometry import Volume
+from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.iceball.detection.find import find_probes
 from thermal_ablation.iceball.probe import Probe
 from thermal_ablation.io.images import read_volume
@@ -15,10 +15,14 @@ def tip_errors_mm(found, probes):
     return np.array([min(np.linalg.norm(each.probe.tip_ras - probe.tip_ras) for each in found) for probe in probes])
 
 
-def with_needle(probe):
-    points = GRID.points_ras()
-    void = np.mean([probe.distance_mm(points + np.array([0, 0, z]), 200) < 1.8 for z in (-1.5, -0.5, 0.5, 1.5)], axis=0)
-    return BASELINE.with_array(np.hypot(BASELINE.array * (1 - 0.9 * void), 3))
+def darkened(image, is_dark):
+    points = image.grid.points_ras()
+    void = np.mean([is_dark(points + np.array([0, 0, z])) for z in (-1.5, -0.5, 0.5, 1.5)], axis=0)
+    return image.with_array(np.hypot(image.array * (1 - 0.9 * void), 3))
+
+
+def with_needle(probe, radius_mm=1.8, image=BASELINE):
+    return darkened(image, lambda at: probe.distance_mm(at, 200) < radius_mm)
 
 
 @pytest.mark.parametrize("entry", [(60, 5, 2), (-40, -40, 12), (10, 20, 30), (2, 4, -40)])
@@ -29,10 +33,33 @@ def test_a_needle_is_found_in_any_direction_tip_first(entry):
     assert found.probe.direction @ probe.direction > 0.995
 
 
+def test_close_probes_that_cross_the_slices_are_found_beside_slanting_dark_sheets():
+    probes = [Probe((x, 4, 14), (x, 2, -40)) for x in (0, 6.5)]
+    image = darkened(BASELINE, lambda at: np.abs(np.abs(at[..., 1] + 0.9 * at[..., 2]) - 45) < 2)
+    for probe in probes:
+        image = with_needle(probe, image=image)
+    assert tip_errors_mm(find_probes(image, 2), probes).max() < 4
+
+
+def test_a_thin_shaft_in_three_slices_ends_in_the_middle_of_its_ball():
+    grid = Grid.regular((3, 96, 104), (4, 1.1, 1.1), center_ras=(0, 0, 0))
+    probe = Probe((3, -10, 0), (5, 60, 0))
+    gel = Volume(np.random.default_rng(0).normal(100, 4, grid.shape), grid)
+    image = darkened(with_needle(probe, 0.9, gel), lambda at: np.linalg.norm(at - probe.tip_ras, axis=-1) < 6)
+    assert tip_errors_mm(find_probes(image, 1), [probe]) < 2
+
+
+def test_fine_voxels_are_binned_without_moving_the_tip():
+    grid = Grid.regular((40, 120, 200), (1.2, 0.4, 0.4), center_ras=(15, 0, 0))
+    probe = Probe((3, 4, 1), (60, 5, 2))
+    image = with_needle(probe, 2, Volume(np.random.default_rng(0).normal(100, 10, grid.shape), grid))
+    assert tip_errors_mm(find_probes(image, 1), [probe]) < 2
+
+
 def test_the_order_of_the_axes_does_not_matter():
     probe = Probe((3, 4, 1), (60, 5, 2))
     turned = with_needle(probe).array.transpose(2, 0, 1)
-    grid = type(GRID)(turned.shape, GRID.affine[:, [2, 0, 1, 3]])
+    grid = Grid(turned.shape, GRID.affine[:, [2, 0, 1, 3]])
     assert tip_errors_mm(find_probes(Volume(turned, grid), 1), [probe]) < 3
 
 

@@ -37,7 +37,7 @@ def slice_gains(baseline: Volume, scan: Volume, box: Box) -> np.ndarray:
 
     The tissue is sampled far beyond the box, which the ice may fill.
     """
-    axis = slices_first(scan.grid)[0]
+    axis = scan.grid.slice_axis
     wide = scan.grid.box_around(scan.grid.crop(box).corners_ras, _GAIN_REACH_MM)
     sampled = scan.crop(tuple(box[a] if a == axis else slice(wide[a].start, wide[a].stop, 3) for a in range(3)))
     both = (np.moveaxis(array, axis, 0) for array in (resample(baseline, sampled.grid).array, sampled.array))
@@ -53,7 +53,7 @@ def slice_gains(baseline: Volume, scan: Volume, box: Box) -> np.ndarray:
 
 def sure_share_of(baseline: Volume, grid: Grid) -> np.ndarray | float:
     """Where `grid` falls between two of the baseline's slices, only the darker one's signal is certain."""
-    axis = slices_first(baseline.grid)[0]
+    axis = baseline.grid.slice_axis
     corners = baseline.grid.to_index(grid.to_ras(list(itertools.product(*((0, size - 1) for size in grid.shape)))))
     if np.abs(corners - corners.round()).max() < 1e-3:
         return 1.0
@@ -101,7 +101,7 @@ def weigh_evidence(
 
 def noise_level(image: Volume) -> float:
     """From second differences within slices, and never so low that a noiseless image divides by zero."""
-    values = image.array.transpose(slices_first(image.grid))[:, ::3]
+    values = slices_first(image).array[:, ::3]
     # Two pixels apart, since scanners interpolate and so make neighbours alike.
     curvature = np.abs(values[..., :-4:2] - 2 * values[..., 2:-2:2] + values[..., 4::2])
     if not curvature.size:

@@ -16,7 +16,6 @@ from thermal_ablation.geometry.resample import resample
 from thermal_ablation.iceball.model import modelled_ice
 from thermal_ablation.iceball.probe import Probe
 from thermal_ablation.iceball.probe_type import IceSize
-from thermal_ablation.iceball.voxels import slices_first
 
 SEARCH_MM = 32.0
 _REGION_MM = 52.0
@@ -124,7 +123,7 @@ def _refine(
     steepness = np.square(slopes[_nearest(before.grid, at_baseline[usable])] @ to_ras_slope).sum(axis=1)
     chosen = np.sort(usable[np.argsort(-steepness)[: min(_MOST_POINTS, len(usable) // 2)]])
     points_ras, seen = points_ras[chosen], sampled.array.ravel()[chosen].astype(float)
-    slice_axis = slices_first(after.grid)[0]
+    slice_axis = after.grid.slice_axis
     in_slice = np.eye(sampled.grid.shape[slice_axis])[np.unravel_index(chosen, sampled.grid.shape)[slice_axis]]
 
     trust = np.ones(len(seen))

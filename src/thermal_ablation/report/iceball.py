@@ -72,7 +72,7 @@ def probe_picture(baseline: Volume, probes: Sequence[Probe]) -> Picture:
 
     def draw(figure: "Figure") -> None:
         along_mm, across_mm = np.arange(-25, 75, 0.5), np.arange(-25, 25, 0.5)
-        slice_axis, row_axis, _ = baseline.grid.affine[:3, slices_first(baseline.grid)].T
+        slice_axis, row_axis, _ = slices_first(baseline).grid.affine[:3, :3].T
         for number, probe in enumerate(probes, 1):
             sideways = np.cross(probe.direction, slice_axis + 1e-3 * row_axis)
             sideways /= np.linalg.norm(sideways)

@@ -7,9 +7,10 @@ from scipy import ndimage
 
 from thermal_ablation.geometry import Grid, Volume, bounding_box
 from thermal_ablation.iceball.evidence import noise_level
-from thermal_ablation.iceball.voxels import slices_first
+from thermal_ablation.iceball.voxels import binned, slices_first
 
 _BLUR_MM = 0.7
+_COARSEST_MM = (3.0, 1.25, 1.25)
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class NeedleImage:
     body: np.ndarray
     noise: float
 
+    @property
+    def normal(self) -> np.ndarray:
+        """The unit vector across the slices."""
+        return self.grid.affine[:3, 0] / self.grid.spacing_mm[0]
+
     def sample(self, array: np.ndarray, indices: np.ndarray, order: int = 1, mode: str = "grid-constant") -> np.ndarray:
         return ndimage.map_coordinates(array, indices, np.float32, order=order, mode=mode)
 
@@ -31,9 +37,8 @@ class NeedleImage:
 
 
 def prepare(baseline: Volume) -> NeedleImage:
-    order = slices_first(baseline.grid)
-    array = np.maximum(baseline.array.transpose(order), 0).astype(np.float32)
-    image = Volume(array, Grid(array.shape, baseline.grid.affine[:, [*order, 3]]))
+    image = binned(slices_first(baseline), _COARSEST_MM)
+    image = image.with_array(array := np.maximum(image.array, 0))
     coarse = ndimage.uniform_filter(array, (1, 7, 7))
     air_level = min(0.6 * array.mean(), max(2.5 * noise_level(image), 0.1 * array.mean()))
     tissue = ndimage.minimum_filter(coarse > air_level, (1, 3, 3))
@@ -41,7 +46,9 @@ def prepare(baseline: Volume) -> NeedleImage:
     image, tissue = image.crop(box), tissue[box]
     signal = ndimage.gaussian_filter(image.array, _BLUR_MM / image.grid.spacing_mm * (0, 1, 1))
     signal /= _slice_gains(signal, coarse[box] > 0.7 * image.array.mean())[:, None, None]
-    return NeedleImage(image.grid, signal, _between(tissue, 1) & _between(tissue, 2), noise_level(image))
+    # Dark muscle at the side of a small field of view is no air.
+    body = _between(tissue, 1) | _between(tissue, 2)
+    return NeedleImage(image.grid, signal, body, noise_level(image))
 
 
 def _between(mask: np.ndarray, axis: int) -> np.ndarray:

@@ -1,79 +1,120 @@
-"""The odds that a needle runs along a line, millimetre by millimetre."""
+"""A line followed from where it enters the body, or the image, to where its void ends."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from thermal_ablation.iceball.detection.image import NeedleImage
+from thermal_ablation.iceball.detection.odds import VOIDS, Void, best_stretch, needle_odds, promise
+from thermal_ablation.iceball.probe import Probe
 
-_VOID_RADIUS_MM = 1.9
-_VOID_DEPTH = 0.8
-_ONE_SIDED_SHARE = 0.4
-_BESIDE_MM = 4.5
-_ANATOMY_SPREAD = 0.1
-_EDGE_SPREAD = 0.25
-_VOID_SPREAD = 0.1
-_NOISE_LEFT = 0.45
-_TAIL = 4.0
-_CROSSING_DISCOUNT = 0.5
+_ALONG_MM = np.arange(-175.0, 176)
+_COARSE_MM = np.arange(-90.0, 91, 3)
+_STEPS_MM = ((1.5, 1.5, 1.0), (1.0, 0.6, 0.6, 0.3))
+_COMPASS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+_MOVES = np.array(
+    [[(0, 0)] * 2, *([way * one, way * other] for way in _COMPASS for one, other in ((1, 0), (0, 1), (1, 1), (1, -1)))]
+)
+_GAP_WEIGHT = 0.8
+_DEPTH_COST_PER_MM = 0.1
+_ENDLESS_SHARE = 0.4
+_WINDING_SHARE = 0.4
+_SAME_NEEDLE_MM = 3.5
 
 
-def needle_odds(image: NeedleImage, centers: np.ndarray, directions: np.ndarray, along_mm: np.ndarray) -> np.ndarray:
-    """Log odds with shape (lines, positions), and 0 outside the body.
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A line that points into the body, with the odds of a needle at each of its `points_ras`, a millimetre apart.
 
-    The signal on the line is compared with what its surroundings predict, with and without a needle.
+    `winding` is from 0, where the void stops, to 1, where it only turns off the line.
     """
-    on_line = image.indices_along(centers, directions, along_mm)
-    normal = image.grid.affine[:3, 0] / image.grid.spacing_mm[0]
-    sideways = np.cross(directions, normal) + 1e-6 * image.grid.affine[:3, 1]
-    sideways /= np.linalg.norm(sideways, axis=1, keepdims=True)
-    upwards = np.cross(directions, sideways)
-    above_mm = _BESIDE_MM + 0.6 * image.grid.spacing_mm[0] * np.abs(upwards @ normal)
-    side, up = (
-        (image.grid.inverse[:3, :3] @ step.T)[..., None]
-        for step in (_BESIDE_MM * sideways, above_mm[:, None] * upwards)
+
+    points_ras: np.ndarray
+    odds: np.ndarray
+    in_body: np.ndarray
+    void: Void
+    winding: float = 0.0
+
+    @property
+    def inwards(self) -> np.ndarray:
+        return self.points_ras[1] - self.points_ras[0]
+
+    @cached_property
+    def end(self) -> int:
+        return best_stretch(self.odds)[1]
+
+    @cached_property
+    def score(self) -> float:
+        """The best stretch, less most of the unmarked tissue between it and the skin."""
+        totals = self.odds[: self.end + 1].cumsum()
+        score = totals[-1] - (1 - _GAP_WEIGHT) * totals.min() - _DEPTH_COST_PER_MM * self.in_body[: self.end].sum()
+        # A void that winds on, or runs on out of the image, is more often a vessel than a needle.
+        share = 1.0 if self.in_body[self.end : self.end + 4].all() else _ENDLESS_SHARE
+        return float(score * self.void.weight * share * (1 - (1 - _WINDING_SHARE) * self.winding))
+
+    @property
+    def unmarked_share(self) -> float:
+        """Of the shaft within the body, the share that plainly shows no needle."""
+        return float((self.odds[: self.end] < -1).sum() / max(self.in_body[: self.end].sum(), 1))
+
+    @cached_property
+    def probe(self) -> Probe:
+        return self.probe_to(self.end, "Probe")
+
+    def probe_to(self, tip_mm: float, name: str) -> Probe:
+        entry_mm = min(float(np.argmax(self.in_body)), tip_mm - 10)
+        return Probe(self.points_ras[0] + tip_mm * self.inwards, self.points_ras[0] + entry_mm * self.inwards, name)
+
+    def without(self, other: "Track") -> "Track":
+        """With no credit for the void that `other` explains."""
+        same_mm = max(_SAME_NEEDLE_MM, other.void.radius_mm + 1)
+        explained = other.probe.distance_mm(self.points_ras, np.inf) < same_mm
+        return replace(self, odds=np.where(explained, np.minimum(self.odds, 0), self.odds)) if explained.any() else self
+
+
+def tracks_along(image: NeedleImage, center: np.ndarray, direction: np.ndarray) -> list[Track]:
+    """The needles that could lie near this line, coming in from either end."""
+    for steps_mm in _STEPS_MM:
+        center, direction = _refined(image, center, direction, steps_mm)
+    line = center[None], direction[None]
+    void = max(VOIDS, key=lambda void: void.weight * promise(needle_odds(image, *line, _COARSE_MM, void))[0])
+    points_ras, odds = center + _ALONG_MM[:, None] * direction, needle_odds(image, *line, _ALONG_MM, void)[0]
+    in_body = image.sample(image.body, image.indices_along(*line, _ALONG_MM), order=0)[0] > 0
+    tracks = [Track(points_ras[::way], odds[::way], in_body[::way], void) for way in (1, -1)]
+    return [replace(track, winding=_winding(image, track)) for track in tracks if track.score > 0]
+
+
+def _refined(
+    image: NeedleImage, center: np.ndarray, direction: np.ndarray, steps_mm: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move either end of the line's best stretch sideways, by each of the steps in turn."""
+    by_void = np.array(
+        [needle_odds(image, center[None], direction[None], _COARSE_MM, void, any_sheet=False)[0] for void in VOIDS]
     )
-    floor = 1.1 * image.noise
-    (low_left, low, low_right), (left, seen, right), (high_left, high, high_right) = (
-        [np.maximum(image.sample(image.signal, on_line + row * up + column * side, mode="nearest"), 0.5 * floor)
-         for column in (-1, 0, 1)]
-        for row in (-1, 0, 1)
-    )  # fmt: skip
-    # A gap between two organs is also darker than its sides, but it goes on above and below the line.
-    gaps = [
-        np.where(_is_apart(image, on_line, row * up), np.clip(2 * middle / (one + other), 0.02, 1.3), np.nan)
-        for row, middle, one, other in ((-1, low, low_left, low_right), (1, high, high_left, high_right))
-    ]
-    deepest, shallowest = np.nan_to_num(np.fmin(*gaps), nan=1), np.nan_to_num(np.fmax(*gaps), nan=1)
-    sides = (left + right) / 2
-    plain = sides * (deepest + 2 * shallowest) / 3
-    spread = np.hypot(_ANATOMY_SPREAD * plain, _EDGE_SPREAD * (np.abs(left - right) + sides * (shallowest - deepest)))
-    steepness = np.abs(directions @ normal)[:, None]
-    kept = 1 - _VOID_DEPTH * _share_of_slice(image, on_line[0], steepness)
-    with_needle = np.sqrt(np.maximum(plain**2 - floor**2, 0) * kept**2 + np.minimum(floor, plain) ** 2)
-    noise_variance = (_NOISE_LEFT * image.noise) ** 2
-    odds = _log_density(seen - with_needle, noise_variance + (kept * spread) ** 2 + (_VOID_SPREAD * plain) ** 2)
-    odds -= _log_density(seen - plain, noise_variance + spread**2)
-    odds *= np.where(np.isnan(gaps).any(axis=0) & (odds > 0) & (image.grid.shape[0] > 2), _ONE_SIDED_SHARE, 1)
-    # Across the slices there are fewer independent samples, and that is how the great vessels run.
-    return odds * (1 - _CROSSING_DISCOUNT * steepness**2) * (image.sample(image.body, on_line, order=0) > 0)
+    best = int(np.argmax(promise(by_void)))
+    void, odds = VOIDS[best], by_void[best]
+    for step_mm in steps_mm:
+        stretch_mm = _COARSE_MM[list(best_stretch(odds))] + (-3, 3)
+        ends = center + stretch_mm[:, None] * direction + step_mm * _MOVES @ _across(direction)
+        centers, directions = ends.mean(axis=1), ends[:, 1] - ends[:, 0]
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        tried = needle_odds(image, centers, directions, _COARSE_MM, void, any_sheet=False)
+        best = int(np.argmax(promise(tried)))
+        center, direction, odds = centers[best], directions[best], tried[best]
+    return center, direction
 
 
-def _is_apart(image: NeedleImage, on_line: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Whether a step from the line leads clear of it, although the slab ends."""
-    reached = np.clip(on_line[0] + step[0], 0, image.grid.shape[0] - 1)
-    return np.abs(reached - on_line[0] - step[0]) < np.maximum(np.abs(step[0]) - 0.8, 0.5)
+def _winding(image: NeedleImage, track: Track) -> float:
+    """How plainly the void goes on beyond the track's end, if the line may turn there."""
+    turns = np.arange(12) * np.pi / 6
+    aside = np.c_[np.cos(turns), np.sin(turns)] @ _across(track.inwards)
+    directions = np.vstack([np.cos(bend) * track.inwards + np.sin(bend) * aside for bend in np.radians((10, 20, 32))])
+    starts = np.tile(track.points_ras[track.end] - 6 * track.inwards, (len(directions), 1))
+    beyond = needle_odds(image, starts, directions, np.arange(8.0, 25, 2), track.void).mean(axis=1).max()
+    first = best_stretch(track.odds)[0]
+    return float(np.clip(beyond / max(track.odds[first : track.end + 1].mean(), 1e-6), 0, 1))
 
 
-def _share_of_slice(image: NeedleImage, slice_index: np.ndarray, steepness: np.ndarray) -> np.ndarray:
-    """How much of the sampled slices' thickness the void fills: half as much where it lies between two."""
-    reach = _VOID_RADIUS_MM / image.grid.spacing_mm[0] / np.sqrt(np.maximum(1 - steepness**2, 0.01))
-    offset = slice_index % 1
-
-    def filled(distance: np.ndarray) -> np.ndarray:
-        return np.maximum(np.minimum(distance + reach, 0.5) - np.maximum(distance - reach, -0.5), 0)
-
-    return (1 - offset) * filled(offset) + offset * filled(1 - offset)
-
-
-def _log_density(error: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Student's t, since anatomy often departs far from the prediction."""
-    return -0.5 * np.log(variance) - (_TAIL + 1) / 2 * np.log1p(error**2 / (_TAIL * variance))
+def _across(direction: np.ndarray) -> np.ndarray:
+    return np.linalg.svd(direction[None])[2][1:]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from thermal_ablation.errors import InputError
 
-_DAY_S = 86_400
 _LONGEST_S = 6 * 3600
 COUNTED_FROM_BASELINE = "The minutes count from the baseline scan's time, since no header says when freezing began."
 
@@ -14,7 +13,9 @@ def minutes_since(baseline_s: float | None, times_s: Sequence[float | None]) -> 
     known_s = [time_s for time_s in times_s if time_s is not None]
     if baseline_s is None or len(known_s) < len(times_s):
         raise InputError("The baseline and the scans do not all record their times. Give the minutes for each scan.")
-    elapsed_s = [(time_s - baseline_s) % _DAY_S for time_s in known_s]
+    from thermal_ablation.io.dicom.volume import DAY_S  # Late, since it loads pydicom.
+
+    elapsed_s = [(time_s - baseline_s) % DAY_S for time_s in known_s]
     if max(elapsed_s) > _LONGEST_S:
         raise InputError(
             "By their headers, a scan was taken before the baseline or hours after it. "
