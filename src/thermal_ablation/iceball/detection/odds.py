@@ -107,13 +107,14 @@ class CrossSections:
         upwards = np.cross(directions, sideways)
         beside_mm = max(1.2 * radius_mm + _CLEAR_MM, _LEAST_BESIDE_MM)
         above_mm = beside_mm + 0.6 * grid.spacing_mm[0] * np.abs(upwards @ image.normal)
+        self.columns_per_row = above_mm[:, None] / beside_mm
         self._column, self._row = (
             (grid.inverse[:3, :3] @ step.T)[..., None] for step in (beside_mm * sideways, above_mm[:, None] * upwards)
         )
         self._clear_below, self._clear_above = (self._leads_clear(row * self._row[0]) for row in (-1, 1))
         self.is_one_sided = ~(self._clear_below & self._clear_above) & (grid.shape[0] > 2)
 
-    def at(self, row: float, column: float) -> np.ndarray:
+    def at(self, row: float, column: float | np.ndarray) -> np.ndarray:
         indices = self.on_line + (row * self._row + column * self._column)
         return np.maximum(self._image.sample(self._image.signal, indices, mode="nearest"), 0.55 * self._image.noise)
 
@@ -148,7 +149,8 @@ class CrossSections:
 
 def _darkest_diameter(around: CrossSections, sides: np.ndarray, step_mm: float) -> np.ndarray:
     """The signal of a sheet through the line, at the tilt that is darkest over some length."""
-    ends = [(around.at(-np.sin(turn), -np.cos(turn)), around.at(np.sin(turn), np.cos(turn))) for turn in _RING]
+    steps = [(np.sin(turn), np.cos(turn) * around.columns_per_row) for turn in _RING]
+    ends = [(around.at(-row, -column), around.at(row, column)) for row, column in steps]
     ends = [(around.at(0, -1), around.at(0, 1)), *(around.where_clear(*pair, neither=sides) for pair in ends)]
     diameters = np.array([_darker_mostly(*pair) for pair in ends])
     darkest = ndimage.uniform_filter1d(diameters, int(_SHEET_MM / step_mm) | 1).argmin(axis=0)
