@@ -60,7 +60,7 @@ class IceballSegmentationLogic(ModuleLogic):
         return probes.placed_lines(self.store)
 
     def segmentIce(self, scans: Sequence[Any] | None = None, minutes: Any = None, **choices: Any) -> Any:
-        """The `Procedure` for these volumes; by default the panel's.
+        """The `Procedure` for these volumes, or sequences of them; by default the panel's.
 
         `choices` are inputs (baseline, probes, tumors, structures) or settings, by name.
         """

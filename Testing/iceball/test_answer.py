@@ -82,5 +82,7 @@ def test_minutes_come_from_clock_times_across_midnight():
     assert minutes_since(86_300, [80, 260]) == pytest.approx([3, 6])
     with pytest.raises(InputError, match="before the baseline"):
         minutes_since(5000, [4000])
+    with pytest.raises(InputError, match="hours after"):
+        minutes_since(700_000 * 86_400, [700_007 * 86_400 + 180])
     with pytest.raises(InputError, match="Give the minutes"):
         minutes_since(5000, [5180, None])

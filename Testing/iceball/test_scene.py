@@ -3,6 +3,8 @@ import pytest
 from iceball.phantoms import BASELINE, PROBE, ball, dice, ice, monitor, scan
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.geometry import Series
+from thermal_ablation.iceball.detection.find import FoundProbe
 from thermal_ablation.progress import no_progress
 from thermal_ablation.report import Status
 from thermal_ablation.scene.iceball import corrections, display, inputs, loading, probes
@@ -90,6 +92,29 @@ def test_a_scan_under_a_transform_is_segmented_where_it_shows(session, scene):
     transform.SetMatrixTransformToParent(vtk_matrix(shift))
     last_scan(session).SetAndObserveTransformNodeID(transform.GetID())
     assert session.main_job().run().scans[1].movement.ras_to_ras[:3, 3] == pytest.approx((4, 9, 0), abs=0.4)
+
+
+def test_a_sequence_gives_its_baseline_its_scans_and_their_minutes(session, scene):
+    series = Series(np.stack([each.array for each in (BASELINE, *SCANS)]), BASELINE.grid, np.array([60.0, 240, 960]))
+    store, lines = session.store, session.store.nodes("probes")
+    inputs.choose_baseline(store, None)
+    inputs.choose_scans(store, [Outputs(scene, "test").sequence("freeze", series)], None)
+    store.set_nodes("probes", lines)
+    procedure = session.main_job().run()
+    assert [each.minutes for each in procedure.scans] == [3, 15]
+    assert dice(procedure.scans[0].ice, ball(10)) > 0.95
+
+
+def test_a_probe_that_was_not_found_leaves_the_structures_in_doubt(session, scene):
+    store, line = session.store, session.store.nodes("probes")[0]
+    scene.RemoveNode(line)
+    bowel = Outputs(scene, "test").segment("risk", "Risk", "bowel", ball(5, (0, 40, 0), name="Bowel"), "#ffffff")
+    store.set_segments("structures", [bowel])
+    probes.find_job(store, 2).publish([FoundProbe(PROBE, 100, "")])
+    for count, status in ((2, Status.UNCERTAIN), (1, Status.GOOD)):
+        loading.choose(store, {"probe_count": count})
+        session.main_job().run()
+        assert store.answer.status == status
 
 
 def test_another_baseline_is_another_case(session, scene):

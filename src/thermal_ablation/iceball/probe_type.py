@@ -1,7 +1,8 @@
 """How large one probe's ice is expected to be, over time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class ProbeType:
                     f"{self.name}, {minutes:g} min: length and width must be from 1 to {_LARGEST_MM:g} mm, "
                     "and the reach beyond the tip from 0 to less than the length."
                 )
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """From `dataclasses.asdict`, by way of JSON."""
+        return cls(stored["name"], tuple(stored["minutes"]), tuple(IceSize(*size) for size in stored["sizes"]))
 
     def size_at(self, minutes: float) -> IceSize:
         """The paper's quadratic fit, held where it would shrink and after the last entry.

@@ -19,18 +19,23 @@ LETHAL_COLOR = "#4d79ff"
 _PROBES_IN_A_ROW = 3
 
 
+def ice_outlines(
+    ice: Volume, lethal: Volume, coverages: Sequence[Coverage], structures: Sequence[Volume]
+) -> list[slices.Outline]:
+    return [
+        slices.Outline("Visible ice", ice, slices.ZONE_COLOR),
+        slices.Outline(lethal.name, lethal, LETHAL_COLOR, dashed=True),
+        *(slices.Outline(each.tumor.name, each.tumor, slices.TUMOR_COLOR) for each in coverages),
+        *(slices.Outline("Not covered", each.uncovered, slices.UNCOVERED_COLOR) for each in coverages),
+        *(slices.Outline(each.name, each, slices.STRUCTURE_COLOR) for each in structures),
+    ]
+
+
 def ice_picture(
     title: str, scan: Volume, ice: Volume, lethal: Volume, coverage: Coverage | None, structures: Sequence[Volume]
 ) -> Picture:
-    outlines = [
-        slices.Outline("Visible ice", ice, slices.ZONE_COLOR),
-        slices.Outline(lethal.name, lethal, LETHAL_COLOR, dashed=True),
-    ]
+    outlines = ice_outlines(ice, lethal, [coverage] if coverage else [], structures)
     worst_ras = coverage.margin.worst_point_ras if coverage else None
-    if coverage:
-        outlines.append(slices.Outline(coverage.tumor.name, coverage.tumor, slices.TUMOR_COLOR))
-        outlines.append(slices.Outline("Not covered", coverage.uncovered, slices.UNCOVERED_COLOR))
-    outlines += [slices.Outline(structure.name, structure, slices.STRUCTURE_COLOR) for structure in structures]
     caption = f"{title}." if worst_ras is None else f"{title}, through the smallest margin (+)."
     return slices.slice_picture(caption, scan, outlines, point_ras=worst_ras)
 

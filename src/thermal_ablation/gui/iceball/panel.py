@@ -82,18 +82,16 @@ class IceballPanel(Panel):
     def update_job(self) -> Job | None:
         if self.missing() or not probes.placed_lines(self.store):
             return None
-        shown = self.session.shown_scan_job()
+        read_as = self.inputs_fingerprint()
 
-        def publish(result: Any) -> Job | None:
-            shown.publish(result)
+        def catch_up() -> Job | None:
             self._show_background()
             if self.missing() or not probes.placed_lines(self.store) or self.inputs_fingerprint() != read_as:
                 return None
             self._catching_up_with = read_as
             return self.session.procedure_job()
 
-        read_as = self.inputs_fingerprint()
-        return Job(shown.compute, publish)
+        return _followed_by(self.session.shown_scan_job(), catch_up)
 
     def start(self, job: Job, then: Callable[[], object] | None = None) -> None:
         self._catching_up_with = None
@@ -203,6 +201,14 @@ class IceballPanel(Panel):
             inputs.set_probe_table(self.store, None)
         elif path := qt.QFileDialog.getOpenFileName(self.widget, "The size of a probe's ice", "", "Table (*.csv)"):
             inputs.set_probe_table(self.store, read_probe_table(path))
+
+
+def _followed_by(job: Job, make_next: Callable[[], Job | None]) -> Job:
+    def publish(result: Any) -> Job | None:
+        following = job.publish(result)
+        return _followed_by(following, make_next) if isinstance(following, Job) else make_next()
+
+    return Job(job.compute, publish)
 
 
 def _wrapped_label(form: Any, text_format: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The scene's volumes as a table in which the user ticks the scans and gives their minutes."""
+"""The scene's volumes and sequences as a table in which the user ticks the scans and gives their minutes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,8 +9,10 @@ import slicer
 from thermal_ablation.errors import InputError
 from thermal_ablation.scene.iceball import inputs
 from thermal_ablation.scene.store import Store
+from thermal_ablation.scene.volumes import proxy_of
 
 _ACQUISITION_TIME_TAG = "0008,0032"
+_IMAGE_CLASS = "vtkMRMLScalarVolumeNode"
 _ROW_PIXELS = 20
 _MOST_ROWS = 5
 
@@ -28,7 +30,12 @@ class ScanTable:
 
     def refresh(self) -> None:
         store = self._store
-        volumes = [node for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode") if _is_image(node)]
+        sequences = [node for node in slicer.util.getNodesByClass(inputs.SEQUENCE_CLASS) if _holds_images(node)]
+        # A sequence's proxy changes as it plays, so it is no scan.
+        proxies = [proxy_of(node) for node in sequences]
+        volumes = [
+            node for node in slicer.util.getNodesByClass(_IMAGE_CLASS) if _is_image(node) and node not in proxies
+        ]
         for node in volumes:
             _note_dicom_time(node)
         baseline, chosen = store.node("baseline"), store.nodes("scans")
@@ -37,6 +44,7 @@ class ScanTable:
             for node in volumes
             if node != baseline
         ]
+        rows += [(node.GetID(), f"{node.GetName()} (all frames)", False, None) for node in sequences]
         if rows == self._rows:
             return
         self._rows = rows
@@ -60,6 +68,11 @@ class ScanTable:
             self.widget.item(row, column),
         )
         is_chosen = item.checkState() == qt.Qt.Checked
+        if node.IsA(inputs.SEQUENCE_CLASS):
+            self._rows = None  # Its frames are ticked in its place.
+            frames = inputs.unpack_sequence(store, node)
+            store.set_nodes("scans", [*(scan for scan in store.nodes("scans") if scan not in frames), *frames])
+            return
         if column == 1:
             self._rows = None  # A refused entry gives way to the stored value.
             try:
@@ -72,7 +85,11 @@ class ScanTable:
 
 
 def _is_image(node: Any) -> bool:
-    return node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetHideFromEditors()
+    return node.GetClassName() == _IMAGE_CLASS and not node.GetHideFromEditors()
+
+
+def _holds_images(sequence: Any) -> bool:
+    return sequence.GetDataNodeClassName() == _IMAGE_CLASS
 
 
 def _note_dicom_time(node: Any) -> None:

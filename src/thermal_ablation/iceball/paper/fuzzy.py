@@ -8,10 +8,11 @@ _MOST_ITERATIONS = 200
 _LEVELS = 4096
 
 
-def normalize_slices(image: np.ndarray) -> np.ndarray:
+def normalize_slices(image: np.ndarray, slice_axis: int = 0) -> np.ndarray:
     """Each slice stretched to 0..1. A flat slice becomes 0."""
-    shifted = image.astype(np.float32) - image.min(axis=(1, 2), keepdims=True)
-    ranges = shifted.max(axis=(1, 2), keepdims=True)
+    within = tuple(axis for axis in range(3) if axis != slice_axis)
+    shifted = image.astype(np.float32) - image.min(axis=within, keepdims=True)
+    ranges = shifted.max(axis=within, keepdims=True)
     return shifted / np.where(ranges > 0, ranges, 1)
 
 

@@ -31,7 +31,7 @@ def segment_as_paper(
 
     Intensities are classed over the whole image. The cut is made only as far out as the prior allows any ice.
     """
-    normalized = normalize_slices(scan.array)
+    normalized = normalize_slices(scan.array, scan.grid.slice_axis)
     box = model_box(scan.grid, probes, size, REACH_MM + _GROWTH_ALLOWANCE_MM)
     ice = np.zeros(scan.grid.shape, bool)
     if ice[box].size:

@@ -1,12 +1,12 @@
 """What IceballSegmentation's store holds for one case, as engine values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.iceball.probe import MAX_PROBES
-from thermal_ablation.iceball.probe_type import IceSize, ProbeType
+from thermal_ablation.iceball.probe_type import ProbeType
 from thermal_ablation.iceball.settings import IceballSettings
 from thermal_ablation.scene.cases import CaseParts
 from thermal_ablation.scene.fingerprint import fingerprint
@@ -14,13 +14,14 @@ from thermal_ablation.scene.iceball.probes import placed_lines, probe_from
 from thermal_ablation.scene.outputs import Outputs
 from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
-from thermal_ablation.scene.volumes import volume_from_node
+from thermal_ablation.scene.volumes import series_from_node, volume_from_node
 from thermal_ablation.settings import Settings, setting
 from thermal_ablation.workflows.iceball import IceballMonitor
 from thermal_ablation.workflows.iceball.times import minutes_since
 
 MODULE = "IceballSegmentation"
 TIME_ATTRIBUTE = "ThermalAblation.TimeS"
+SEQUENCE_CLASS = "vtkMRMLSequenceNode"
 CASE_NODES = ("scans", "probes")
 CASE_SEGMENTS = ("tumors", "structures")
 _MINUTES_ATTRIBUTE = "ThermalAblation.Minutes"
@@ -71,13 +72,11 @@ def ordered_scans(store: Store) -> list[Any]:
 
 def probe_table(store: Store) -> ProbeType | None:
     stored = store.value("probe_table")
-    return stored and ProbeType(
-        stored["name"], tuple(stored["minutes"]), tuple(IceSize(*row) for row in stored["sizes"])
-    )
+    return stored and ProbeType.from_dict(stored)
 
 
 def set_probe_table(store: Store, table: ProbeType | None) -> None:
-    store.set_value("probe_table", table and {"name": table.name, "minutes": table.minutes, "sizes": table.sizes})
+    store.set_value("probe_table", table and asdict(table))
 
 
 def monitor_of(store: Store) -> IceballMonitor:
@@ -107,7 +106,26 @@ def choose_baseline(store: Store, baseline: Any) -> None:
     store.set_nodes("scans", [scan for scan in store.nodes("scans") if scan != baseline])
 
 
+def unpack_sequence(store: Store, sequence: Any) -> list[Any]:
+    """A volume for each frame, since each scan has its own ice and strokes. The first may become the baseline."""
+    series, outputs = series_from_node(sequence), Outputs(store.scene, f"{MODULE}.Sequence", sequence)
+    frames = [
+        outputs.volume(str(index), replace(series.frame(index), name=f"{series.name} {index + 1}"))
+        for index in range(len(series))
+    ]
+    if store.node("baseline") is None:
+        choose_baseline(store, frames[0])
+    baseline = store.node("baseline")
+    if series.times_s is not None:
+        start_s = series.times_s[frames.index(baseline)] if baseline in frames else 0
+        for frame, time_s in zip(frames, series.times_s, strict=True):
+            set_minutes(frame, (time_s - start_s) / 60)
+    return frames[frames.index(baseline) + 1 :] if baseline in frames else frames
+
+
 def choose_scans(store: Store, scans: Sequence[Any], minutes: Sequence[float] | None) -> None:
+    """`scans` are volumes, or sequences of them."""
+    scans = [each for node in scans for each in (unpack_sequence(store, node) if node.IsA(SEQUENCE_CLASS) else [node])]
     if minutes is not None and len(minutes) != len(scans):
         raise InputError(f"There are {len(scans)} scans and {len(minutes)} times. Give the minutes for each scan.")
     store.set_nodes("scans", scans)

@@ -84,9 +84,15 @@ def label_lines(store: Store) -> None:
 def probe_doubts(store: Store, count: int) -> list[str]:
     lines = placed_lines(store)
     doubts = [f"{line.GetName()} is doubtful: {_doubt(line)}. Drag it into place." for line in lines if _doubt(line)]
-    if 0 < len(lines) < count and any(map(_is_as_found, lines)):
+    if are_missing(store, count):
         doubts.append(f"Only {len(lines)} of {count} probes are marked. Add the others.")
     return doubts
+
+
+def are_missing(store: Store, count: int) -> bool:
+    """Whether finding gave fewer than `count`. That number says nothing of probes that were all marked by hand."""
+    lines = placed_lines(store)
+    return len(lines) < count and any(map(_is_as_found, lines))
 
 
 def _is_as_found(line: Any) -> bool:

@@ -8,7 +8,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.iceball.strokes import Strokes
 from thermal_ablation.progress import Progress
-from thermal_ablation.report import Answer, Report
+from thermal_ablation.report import Answer, Report, Status
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.iceball import corrections, display, inputs, probes
 from thermal_ablation.scene.job import Job
@@ -39,6 +39,7 @@ class Session:
     def forget(self) -> None:
         self._results: dict[str, ScanResult] = {}
         self._by_scan: dict[str, ScanResult] = {}
+        self._drawn: ScanResult | None = None
 
     def fingerprint(self) -> str:
         return self._keys(with_edits=True)[-1]
@@ -81,13 +82,15 @@ class Session:
             if afresh or store.value("shown", 0) > len(steps):
                 store.set_value("shown", procedure.decisive.number)
             if shown := store.value("shown", 0):
-                self._show(steps[shown - 1], procedure.scans[shown - 1])
+                self._tell(steps[shown - 1], procedure.scans[shown - 1])
+                if afresh or procedure.scans[shown - 1] is not self._drawn:
+                    self._draw(procedure.scans[shown - 1])
             store.set_answer(self._with_notes(procedure.answer), steps[-1].key)
 
         return Job(lambda progress: _procedure(monitor, steps, remembered, progress), publish)
 
     def shown_scan_job(self) -> Job:
-        """The scan in the views alone, which is what an edit must update at once."""
+        """The scan in the views alone, which an edit must update at once: its ice and words, and then its surfaces."""
         store, number = self.store, self.store.value("shown", 0)
         scans = inputs.ordered_scans(store)
         if not 1 <= number <= len(scans):
@@ -97,14 +100,19 @@ class Session:
         previous = self._by_scan.get(scans[number - 2].GetID()) if number > 1 else None
         is_final = known or number == 1 or self._keys(with_edits=True)[number - 1] in self._results
 
-        def publish(result: ScanResult) -> None:
-            if store.node("baseline") != baseline or step.node.GetScene() is None:
-                return
+        def is_still_shown() -> bool:
+            return store.node("baseline") == baseline and display.shown_scan(store) == step.node
+
+        def publish(result: ScanResult) -> Job | None:
+            if not is_still_shown():
+                return None
             if is_final:
                 self._results[step.key] = result
             key = step.key if is_final else "provisional"
             display.publish_ice(store, step.node, result, key, replace_edits=False)
-            self._show(step, result)
+            self._tell(step, result)
+            # As a job of its own, so that the window is painted first.
+            return Job(lambda progress: result, lambda _: self._draw(result) if is_still_shown() else None)
 
         def compute(progress: Progress) -> ScanResult:
             return known or replace(
@@ -127,13 +135,20 @@ class Session:
         given = inputs.monitor_of(self.store), self._steps(), dict(self._results)
         return lambda progress: replace(_procedure(*given, progress).report(), answer=answer)
 
-    def _show(self, step: _Step, result: ScanResult) -> None:
+    def _draw(self, result: ScanResult) -> None:
         display.publish_scan(self.store, result)
+        self._drawn = result
+
+    def _tell(self, step: _Step, result: ScanResult) -> None:
         self.store.set_value("shown_answer", {"key": step.key, **asdict(result.answer)})
 
     def _with_notes(self, answer: Answer) -> Answer:
         store, scans = self.store, inputs.ordered_scans(self.store)
-        notes = probes.probe_doubts(store, store.settings(inputs.ProbeSettings).probe_count)
+        count = store.settings(inputs.ProbeSettings).probe_count
+        notes = probes.probe_doubts(store, count)
+        if probes.are_missing(store, count) and store.segments("structures") and answer.status != Status.BAD:
+            headline = f"Uncertain: a probe is not marked, and its ice may lie near a structure. {answer.headline}"
+            answer = replace(answer, headline=headline, status=Status.UNCERTAIN)
         if any(inputs.typed_minutes(scan) is None for scan in scans):
             notes.append(COUNTED_FROM_BASELINE)
         notes += [

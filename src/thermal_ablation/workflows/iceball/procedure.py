@@ -85,13 +85,13 @@ class Procedure:
             "ice_ml": self.decisive.ice_ml,
             "minimal_margin_mm": min(known_mm) if known_mm and len(known_mm) == len(margins_mm) else None,
             "probe_sizes": self.monitor.probe_type.name,
-            "scans": [scan_values(scan) for scan in self.scans],
+            "scans": [_scan_values(scan) for scan in self.scans],
         }
 
     def report(self) -> Report:
         scan, settings = self.decisive, self.monitor.settings
         pictures = []
-        for coverage in [*scan.coverages] if scan.coverages else (None,):
+        for coverage in scan.coverages or (None,):
             pictures.append(ice_picture(_title(scan), scan.scan, scan.ice, scan.lethal, coverage, scan.structures))
             if coverage and coverage.margin.worst_point_ras is not None and not coverage.margin.in_plane:
                 pictures.append(margin_map(coverage.margin, settings.lethal_depth_mm))
@@ -117,7 +117,7 @@ def segment_procedure(
     return Procedure(monitor, results)
 
 
-def scan_values(scan: ScanResult) -> dict[str, Any]:
+def _scan_values(scan: ScanResult) -> dict[str, Any]:
     return {
         "minutes": scan.minutes,
         "answer": scan.answer.headline,

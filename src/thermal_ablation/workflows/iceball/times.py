@@ -16,7 +16,9 @@ def minutes_since(baseline_s: float | None, times_s: Sequence[float | None]) -> 
     from thermal_ablation.io.dicom.volume import DAY_S  # Late, since it loads pydicom.
 
     elapsed_s = [(time_s - baseline_s) % DAY_S for time_s in known_s]
-    if max(elapsed_s) > _LONGEST_S:
+    # Times that have a date count from a fixed day, and the others from midnight.
+    days_apart = any(min(time_s, baseline_s) >= DAY_S and abs(time_s - baseline_s) >= DAY_S for time_s in known_s)
+    if days_apart or max(elapsed_s) > _LONGEST_S:
         raise InputError(
             "By their headers, a scan was taken before the baseline or hours after it. "
             "Check the baseline, or give the minutes for each scan."

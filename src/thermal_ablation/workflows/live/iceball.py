@@ -3,7 +3,7 @@
 import functools
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.iceball.probe import Probe
-from thermal_ablation.iceball.probe_type import IceSize, ProbeType
+from thermal_ablation.iceball.probe_type import ProbeType
 from thermal_ablation.iceball.settings import IceballSettings
 from thermal_ablation.io.dicom.frames import seconds_since
 from thermal_ablation.io.dicom.images import DicomImage
@@ -21,8 +21,8 @@ from thermal_ablation.io.images import read_volume
 from thermal_ablation.io.live.dicom_headers import PATIENT_CHECK_DIGITS, DicomHeaders, Place
 from thermal_ablation.io.live.items import Item, is_image_file, number_and_time
 from thermal_ablation.io.live.journal import Journal
-from thermal_ablation.report import Answer, Number, Report, Status, slices
-from thermal_ablation.report.iceball import LETHAL_COLOR
+from thermal_ablation.report import Answer, Number, Report, Status
+from thermal_ablation.report.iceball import ice_outlines
 from thermal_ablation.settings import Settings, setting
 from thermal_ablation.workflows.iceball import IceballMonitor, Procedure, ScanResult
 from thermal_ablation.workflows.iceball.procedure import write_procedure
@@ -48,10 +48,9 @@ def start_iceball(
     """Write a new procedure's journal, for `LiveSession` to open. The last two come from a DICOM baseline."""
     if monitor.baseline is None:
         raise InputError("Live following needs the baseline scan (--baseline), to know when a scan is whole.")
-    sizes = monitor.probe_type
     values = {
         "probes": [(probe.tip_ras, probe.entry_ras, probe.name) for probe in monitor.probes],
-        "probe_type": {"name": sizes.name, "minutes": sizes.minutes, "sizes": sizes.sizes},
+        "probe_type": asdict(monitor.probe_type),
         "baseline_clock_s": None if baseline_s is None else baseline_s % DAY_S,
         "patient_check": patient_key[:PATIENT_CHECK_DIGITS],
     }
@@ -65,7 +64,7 @@ class IceballFollower:
     usual_interval_s = 180.0
 
     def __init__(self, journal: Journal, events: Events) -> None:
-        values, table = journal.plan["values"], journal.plan["values"]["probe_type"]
+        values = journal.plan["values"]
         self._baseline = journal.volumes("baseline")[0]
         self._monitor = IceballMonitor(
             [Probe(np.array(tip), np.array(entry), name) for tip, entry, name in values["probes"]],
@@ -73,9 +72,7 @@ class IceballFollower:
             journal.settings(IceballSettings),
             tumors=journal.volumes("tumor"),
             structures=journal.volumes("structure"),
-            probe_table=ProbeType(
-                table["name"], tuple(table["minutes"]), tuple(IceSize(*size) for size in table["sizes"])
-            ),
+            probe_table=ProbeType.from_dict(values["probe_type"]),
         )
         self._baseline_s, self._scan_s = values["baseline_clock_s"], 60 * journal.settings(ScanTiming).minutes_per_scan
         self._headers = DicomHeaders(values["patient_check"])
@@ -148,13 +145,7 @@ class IceballFollower:
             numbers=[*newest.answer.numbers, Number("Freezing for", newest.minutes, "min")],
             warnings=[*newest.answer.warnings, *(notes if self._passed_over else [])],
         )
-        outlines = [
-            slices.Outline("Visible ice", newest.ice, slices.ZONE_COLOR),
-            slices.Outline(newest.lethal.name, newest.lethal, LETHAL_COLOR),
-            *(slices.Outline(each.tumor.name, each.tumor, slices.TUMOR_COLOR) for each in newest.coverages),
-            *(slices.Outline("Not covered", each.uncovered, slices.UNCOVERED_COLOR) for each in newest.coverages),
-            *(slices.Outline(each.name, each, slices.STRUCTURE_COLOR) for each in newest.structures),
-        ]
+        outlines = ice_outlines(newest.ice, newest.lethal, newest.coverages, newest.structures)
         return answer, [View(newest.scan.with_array(newest.scan.array, "Live scan"), None, outlines)]
 
     def finish(self, states: Sequence[list[ScanResult]], folder: Path) -> Report:
