@@ -6,6 +6,7 @@ import slicer
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import flip_ras_lps
 from thermal_ablation.geometry.resample import resample
+from thermal_ablation.io.images import write_volume
 from thermal_ablation.io.markups import Markup, read_markups, write_markups
 from thermal_ablation.io.transform import write_transform
 from thermal_ablation.measure.agreement import compare
@@ -19,7 +20,6 @@ from thermal_ablation.scene.segments import mask_from_segment, write_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.transform import transform_from_node, write_transform_node
 from thermal_ablation.scene.volumes import volume_from_node
-from thermal_ablation.workflows.registration import assess_registered
 
 
 def through(transform, points_ras):
@@ -93,13 +93,14 @@ def test_slicer_reads_our_markups_and_we_read_its(scene, tmp_path):
     assert read_markups(tmp_path / "b.mrk.json")[0].points_ras.tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
-def test_the_scene_gives_the_engines_margin_and_follows_an_edit(store, coarse_visits):
-    registration = align.align_job(store, store.node("moving")).run()
+def test_the_scene_gives_the_command_lines_margin_and_follows_an_edit(store, coarse_visits, command, tmp_path):
+    paths = [tmp_path / f"{name}.nrrd" for name in ("after", "before", "tumor", "nonperfused")]
+    for path in paths:
+        write_volume(path, getattr(coarse_visits, path.stem))
+    expected = command("register", *paths[:2], "--tumor", paths[2], "--zone", paths[3])
     found = measure.assess_job(store).run()
-    expected = assess_registered(registration, coarse_visits.tumor, coarse_visits.nonperfused)
-    assert found.assessment.margin.minimal_margin_mm == pytest.approx(
-        expected.assessment.margin.minimal_margin_mm, abs=0.01
-    )
+    assert found.assessment.margin.minimal_margin_mm == pytest.approx(expected["minimal_margin_mm"], abs=0.01)
+    assert found.error_mm == pytest.approx(expected["margin_error_mm"], abs=0.01)
     assert found.assessment.margin.minimal_margin_mm == pytest.approx(true_margin_mm(), abs=1)
     assert found.answer.status == Status.GOOD
     assert store.is_answer_current(measure.answer_fingerprint(store))
@@ -134,6 +135,15 @@ def test_a_second_run_starts_from_the_scans_own_place_under_the_users_transform(
     point, local = coarse_visits.nonperfused_center_ras, [0.0] * 3
     moving.TransformPointFromWorld(point.tolist(), local)
     assert local == pytest.approx(true_motion(point), abs=1)
+
+
+def test_a_visit_that_the_user_has_already_warped_gives_the_same_margin(store, registration):
+    own = store.scene.AddNewNodeByClass("vtkMRMLTransformNode")
+    write_transform_node(own, registration.transform)
+    for node in (store.node("moving"), store.segment("tumor").node):
+        node.SetAndObserveTransformNodeID(own.GetID())
+    found = measure.assess_job(store).run()
+    assert found.assessment.margin.minimal_margin_mm == pytest.approx(true_margin_mm(), abs=1)
 
 
 def test_a_failed_registration_moves_nothing_and_leaves_no_margin(store, coarse_visits):

@@ -88,7 +88,7 @@ class PredictionPanel(Panel):
         mask = npv and mask_from_segment(npv)
         if mask and (box := bounding_box(mask.array)):
             around = mask.grid.crop(box)
-            views.jump_to(around.center_ras, max(2 * (around.spacing_mm * around.shape).max(), 50))
+            views.jump_to(around.center_ras, max(2.5 * (around.spacing_mm * around.shape).max(), 50))
 
     def refresh_details(self) -> None:
         stored = self.store.value("model")

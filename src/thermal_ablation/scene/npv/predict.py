@@ -54,6 +54,7 @@ def _publish(outputs: Outputs, prediction: Prediction) -> None:
     probability = outputs.volume("probability", prediction.probability)
     probability.SetName(prediction.probability.name)
     display.show_as_overlay(outputs, probability, "Probability", 0.2, 1.0, _PROBABILITY_COLORS)
+    display.add_legend(probability, "Probability").SetSize(0.055, 0.3)  # Its text is fitted to this.
     # Each has a node of its own, so that the prediction is never covered by what it is compared with.
     for role, color in (("unseen", UNKNOWN_COLOR), ("disagreement", DISAGREEMENT_COLOR), ("dose_lesion", DOSE_COLOR)):
         if mask := getattr(prediction, role):
