@@ -73,6 +73,20 @@ def test_a_thaw_undoes_neither_the_treatment_nor_a_danger():
     assert "Scan 1, 15 min: The ice is only" in earlier_danger.answer.headline
 
 
+@pytest.mark.parametrize(("center", "status"), [((18, 42, 0), Status.UNCERTAIN), ((0, 42, 0), Status.GOOD)])
+def test_new_darkness_far_from_the_probes_may_be_ice_unless_it_is_the_structures_own_gas(center, status):
+    following = monitor(tumors=[fine_ball(7)], structures=[ball(9, center, name="Bowel")])
+    assert following.add_scan(scan(ice(15), (8, (0, 42, 0))), 15).answer.status == status
+
+
+def test_tissue_that_has_only_dimmed_gives_no_yes():
+    image = scan(ice(9))
+    dimmed = image.with_array(image.array * np.where(ball(16).array, 0.42, 1))
+    answer = monitor(tumors=[fine_ball(7)]).add_scan(dimmed, 15).answer
+    assert answer.status == Status.UNCERTAIN
+    assert "still gives signal" in answer.warnings[0]
+
+
 def test_an_empty_tumour_is_refused():
     with pytest.raises(InputError, match="empty"):
         monitor(tumors=[ball(1, (999, 0, 0), GRID)])

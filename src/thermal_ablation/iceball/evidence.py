@@ -15,6 +15,7 @@ _DENOISE_MM = 1.0
 _MISALIGNMENT_MM = 0.6
 _SIGNAL_DRIFT = 0.08
 _SIGNAL_LEFT = 0.49  # At the edge. Just under a half, to err towards less ice.
+_MOST_SIGNAL_IN_ICE = 0.3
 _BRACKET_SLICES = 0.4
 _DARK_VARIANCE = 0.6  # Near zero signal, a magnitude image varies less.
 _GAIN_REACH_MM = 25.0
@@ -22,10 +23,14 @@ _GAIN_REACH_MM = 25.0
 
 @dataclass(frozen=True)
 class Evidence:
-    """`log_odds` is for a voxel being more than half ice. `contrast` is how far ice would darken it, over the noise."""
+    """`log_odds` is for a voxel being more than half ice. `contrast` is how far ice would darken it, over the noise.
+
+    `has_signal` is where clearly more is left than ice would give.
+    """
 
     log_odds: np.ndarray
     contrast: np.ndarray
+    has_signal: np.ndarray
 
 
 def denoised(image: Volume) -> np.ndarray:
@@ -95,8 +100,10 @@ def weigh_evidence(
     sure_contrast = np.maximum(expected * sure_share - ice_level, 0)
     log_odds = np.minimum(log_odds, sure_contrast * np.maximum(half_frozen - image, 0) / variance)
     # Whatever the baseline shows, a voxel that is plainly bright is not ice.
-    excess = np.maximum(np.minimum(image, denoised(scan)) - half_frozen - noise, 0) / noise
-    return Evidence(np.clip(log_odds - excess**2, -STRONGEST, STRONGEST), visible)
+    at_least = np.minimum(image, denoised(scan))
+    excess = np.maximum(at_least - half_frozen - noise, 0) / noise
+    has_signal = at_least > np.maximum(_MOST_SIGNAL_IN_ICE * smooth, 4 * noise)
+    return Evidence(np.clip(log_odds - excess**2, -STRONGEST, STRONGEST), visible, has_signal)
 
 
 def noise_level(image: Volume) -> float:

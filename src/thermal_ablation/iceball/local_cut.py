@@ -39,6 +39,7 @@ class LocalCut:
 
     `left_out` went dark, but has not the shape or the place of these probes' ice.
     `hidden` adjoins the ice or a probe, and was dark already, so that ice would not show in it.
+    `lit` is inside the ice, and yet has kept much of its signal, which ice does not.
     `bend_mm` is how far the tissue at the ice has moved, beyond the rigid movement.
     """
 
@@ -46,6 +47,7 @@ class LocalCut:
     ice: np.ndarray
     left_out: np.ndarray
     hidden: np.ndarray
+    lit: np.ndarray
     bend_mm: float
 
 
@@ -99,7 +101,8 @@ def _cut_in(
     joined = touching(dark & ~not_ice_stroke, sources)
     ice = touching(grown_from(joined, sources, grid) | ice_stroke, sources)
     bend_at_ice_mm = float(np.percentile(bend_mm[ice], 90)) if bend_mm is not None and ice.any() else 0.0
-    return LocalCut(box, ice, _bulk(dark & ~ice, evidence, grid), _hidden(ice, sources, evidence, grid), bend_at_ice_mm)
+    left_out, hidden = _bulk(dark & ~ice, evidence, grid), _hidden(ice, sources, evidence, grid)
+    return LocalCut(box, ice, left_out, hidden, _lit(ice, evidence, grid) & ~ice_stroke, bend_at_ice_mm)
 
 
 def _unfrozen(part: Volume, baseline: Volume, gains: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -155,6 +158,14 @@ def _bulk(mask: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:
     plain = (mask & (evidence.log_odds > 0)).astype(np.float32)
     size = window(grid, 2.5)
     return mask & ndimage.maximum_filter(ndimage.uniform_filter(plain, size) > 0.9, size) if mask.any() else mask
+
+
+def _lit(ice: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:
+    """Away from the edge, whose voxels are only partly ice."""
+    lit = np.zeros_like(ice)
+    if box := bounding_box(ice, 1):
+        lit[box] = ndimage.minimum_filter(ice[box], np.maximum(window(grid, 1.5), 3)) & evidence.has_signal[box]
+    return lit
 
 
 def _hidden(ice: np.ndarray, sources: np.ndarray, evidence: Evidence, grid: Grid) -> np.ndarray:

@@ -19,6 +19,7 @@ from thermal_ablation.iceball.probe import MAX_PROBES, Probe
 from thermal_ablation.iceball.probe_type import PROBE_TYPES, IceSize, ProbeType
 from thermal_ablation.iceball.scan_check import check_scan
 from thermal_ablation.iceball.settings import IceballSettings
+from thermal_ablation.iceball.strays import stray_voids
 from thermal_ablation.iceball.strokes import NO_STROKES, Strokes
 from thermal_ablation.measure.agreement import volume_ml
 from thermal_ablation.measure.margin import Clearance, measure_clearance
@@ -58,7 +59,7 @@ class ScanResult:
 
 class _Found(NamedTuple):
     ice: Volume
-    possible_ice: Volume | None
+    possible_ice: list[Volume]
     error_mm: float
     doubts: list[str]
 
@@ -179,10 +180,17 @@ class IceballMonitor:
                 f"{left_out_ml:.1f} mL near the probes has gone dark, but is not shaped like their ice, and is not "
                 "counted. It may be gas, or the ice of a probe that is unmarked or misplaced."
             )
-        possible = Volume(cut.hidden | cut.left_out, scan.grid.crop(cut.box))
+        if (lit_ml := cut.lit.sum() * scan.grid.voxel_ml) > _NOTABLE_ML:
+            doubts.append(
+                f"{lit_ml:.1f} mL inside the outline has darkened, but still gives signal, which ice does not. "
+                "Check the outline, and paint what is not ice."
+            )
+        found, possible = scan.with_array(ice, "Ice"), [Volume(cut.hidden | cut.left_out, scan.grid.crop(cut.box))]
+        if baseline and self.structures:
+            possible.append(stray_voids(scan, baseline, probes, found, [*map(movement.carry, self.structures)]))
         # The tumours and structures move rigidly, so any bending of the tissue adds to their error.
         error_mm = float(np.hypot(_edge_error_mm(scan), cut.bend_mm))
-        return _Found(scan.with_array(ice, "Ice"), possible if possible.array.any() else None, error_mm, doubts)
+        return _Found(found, [each for each in possible if each.array.any()], error_mm, doubts)
 
     def _published_ice(self, scan: Volume, minutes: float, movement: Movement, strokes: Strokes) -> _Found:
         size, adapt = self.probe_type.size_at(minutes), self.settings.method == "paper"
@@ -192,7 +200,7 @@ class IceballMonitor:
                 f"The patient moved {movement.distance_mm:.0f} mm, which its model of the ice does not follow."
             )
         ice = segment_as_paper(scan, self.probes, size, adapt=adapt, strokes=strokes)
-        return _Found(ice, None, _edge_error_mm(scan), doubts)
+        return _Found(ice, [], _edge_error_mm(scan), doubts)
 
     def _check(self, scan: Volume) -> None:
         check_scan(scan)

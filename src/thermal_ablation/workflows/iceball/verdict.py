@@ -39,7 +39,7 @@ def judge_coverage(coverage: Coverage, lethal_depth_mm: float, error_mm: float) 
 
 
 def judge_clearance(
-    clearance: Clearance, structure: Volume, possible_ice: Volume | None, safe_mm: float, error_mm: float
+    clearance: Clearance, structure: Volume, possible_ice: Sequence[Volume], safe_mm: float, error_mm: float
 ) -> Finding:
     """`possible_ice` is dark, and not counted as ice, but could be."""
     name, distance_mm = clearance.name, clearance.visible_mm
@@ -47,7 +47,7 @@ def judge_clearance(
         return Finding(Status.BAD, f"The ice reaches {name}.")
     if distance_mm is not None and distance_mm < safe_mm:
         return Finding(Status.BAD, f"The ice is only {distance_mm:.1f} mm from {name}.")
-    if possible_ice is not None and (measure_clearance(possible_ice, structure).visible_mm or 0) < safe_mm:
+    if any((measure_clearance(each, structure).visible_mm or 0) < safe_mm for each in possible_ice):
         return Finding(Status.UNCERTAIN, f"A dark region near {name} could hide ice.")
     if clearance.doubts:
         return Finding(Status.UNCERTAIN, f"The distance to {name} is unknown.")
@@ -69,7 +69,10 @@ def answer_from(
     sentences, warnings, ice_ml = [finding.words for finding in findings], list(doubts), volume_ml(ice)
     if not ice_ml:
         sentences.insert(0, "No ice is seen.")
-        warnings.append("No ice is seen at the probes. If they are freezing, check that each is marked tip first.")
+        warnings.append(
+            "No ice is seen at the probes. If they are freezing, check that each is marked tip first, "
+            "and that the baseline was taken before the freeze."
+        )
     elif not coverages:
         sentences.append(f"The ice measures {ice_ml:.1f} mL.")
     if doubts and status != Status.BAD:
