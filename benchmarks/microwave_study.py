@@ -117,7 +117,7 @@ def faults():
         for name, response in disturbed_responses(patient):
             for _ in range(DRAWS):
                 reading = thermometer.read(patient.measure_against(thermometer.baseline, response))
-                counts[name].update(f"{status.region.name} {status.status}" for status in reading.regions)
+                counts[name].update(f"{status.region.name} {status.words}" for status in reading.regions)
     for name, counted in counts.items():
         print(f"{name}: {dict(sorted(counted.items()))}")
 
@@ -125,7 +125,7 @@ def faults():
 def trade():
     """The cord's accuracy, scored as `mwi evaluate` does, against its misses. All rules read the same sweeps."""
     setup, random, found = neck_phantom(), np.random.default_rng(1), defaultdict(lambda: defaultdict(list))
-    rules = [(1, 0, 100), (1, 15, 100), (1, 15, 20), (1, 15, 10), (1, 15, 5), (4, 15, 5)]
+    rules = [(1, 0, 100), (1, 15, 20), (1, 15, 5), (4, 15, 5)]
     for _ in range(20):
         patient = Patient(setup, Conditions(), random)
         thermometer = Thermometer(setup, patient.baseline())
@@ -140,7 +140,8 @@ def trade():
                     thermometer.settings = MonitorSettings(law_error_percent=law, half_miss_percent=half)
                     reading = thermometer.read(np.mean(sweeps[:count], axis=0), whole_degrees=case.isdigit())
                     status, row = reading.regions[1].status, found[count, law, half]
-                    row[f"unheated at {case}"].append(status == "unheated")
+                    row[f"confirmed at {case}"].append(reading.regions[1].words == "unheated")
+                    row[f"probably at {case}"].append(reading.regions[1].is_provisional)
                     if case.isdigit():
                         row["accuracy"].append(status == ("hot" if int(case) >= 2 else "unheated"))
     for (count, law, half), row in found.items():

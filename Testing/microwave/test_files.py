@@ -71,6 +71,8 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, coarse_neck):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match=r"sweep\.s12p"):
             read_sweep(path, coarse_neck)
+    path.write_bytes(whole.rstrip())
+    assert read_sweep(path, coarse_neck).values == pytest.approx(VALUES, rel=1e-8)
 
 
 VERSION_2 = "[Version] 2.0\n# Hz S RI R 50\n[Number of Ports] {}\n{}\n[Network Data]\n{}\n[End]\n"

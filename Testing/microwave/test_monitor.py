@@ -93,7 +93,7 @@ def test_one_undecided_sweep_is_shown_and_two_raise_an_alarm(patient, thermomete
 def test_a_cord_that_hovers_at_its_limit_raises_one_alarm(patient, thermometer):
     monitor, response = SweepMonitor(thermometer), patient.response(patient.warming(np.array([5, 2.5])))
     steps = [monitor.add(patient.measure_against(thermometer.baseline, response), 10 * at) for at in range(20)]
-    assert {step.regions[1].status for step in steps[2:]} == {"hot", "unreliable"}
+    assert {step.regions[1].words for step in steps[2:]} == {"hot", "unreliable", "probably unheated"}
     assert [alarm.status for alarm in monitor.alarms].count("hot") == 1
 
 

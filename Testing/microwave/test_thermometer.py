@@ -12,6 +12,7 @@ from thermal_ablation.microwave.settings import MonitorSettings, StatusSettings
 from thermal_ablation.microwave.setup import Heat, Region
 from thermal_ablation.microwave.status import Rise, judge
 from thermal_ablation.microwave.thermometer import Thermometer
+from thermal_ablation.workflows.microwave.monitor_report import severity
 
 CORD, TUMOR = Region.protected("Cord"), Region.target("Tumor")
 
@@ -142,7 +143,7 @@ def test_a_hot_cord_that_responds_weakly_or_only_in_half_is_seldom_unheated(pati
         heatings[-1][6] = 3 * half_of(patient, 6, angle)
     for response in map(patient.response, heatings):
         sweeps = [patient.measure_against(thermometer.baseline, response) for _ in range(20)]
-        assert sum(thermometer.read(sweep).regions[1].status == "unheated" for sweep in sweeps) <= 1
+        assert sum(thermometer.read(sweep).regions[1].words == "unheated" for sweep in sweeps) <= 1
 
 
 def test_a_tumour_with_a_cold_half_is_not_therapeutic(patient, thermometer):
@@ -155,8 +156,14 @@ def test_a_tumour_with_a_cold_half_is_not_therapeutic(patient, thermometer):
 
 @given(st.floats(-5, 15), st.floats(0.01, 10))
 def test_a_cord_is_unheated_only_if_three_degrees_is_ruled_out(rise_c, error_c):
-    if judged(CORD, rise_c, error_c).status is Heat.UNHEATED:
-        assert (3 - rise_c) / np.hypot(error_c, 0.15 * 3) > 2.33
+    cord = judged(CORD, rise_c, error_c)
+    if cord.status is Heat.UNHEATED:
+        assert (3 - rise_c) / np.hypot(error_c, 0 if cord.is_provisional else 0.15 * 3) > 2.33
+
+
+def test_a_cord_that_is_unheated_only_if_the_law_holds_is_not_shown_as_good():
+    shown = [(cord.words, severity(cord)) for cord in (judged(CORD, rise_c, 0.5) for rise_c in (1.0, 1.6, 1.9))]
+    assert shown == [("unheated", "good"), ("probably unheated", "uncertain"), ("unreliable", "uncertain")]
 
 
 @pytest.mark.parametrize(
@@ -169,15 +176,15 @@ def test_a_cord_is_unheated_only_if_three_degrees_is_ruled_out(rise_c, error_c):
         (TUMOR, 4, {"coolest_c": 1.5}, "unheated"),
         (TUMOR, 4, {"coolest_c": 1.5, "resolved": False}, "unreliable"),
         (CORD, 1.5, {}, "unheated"),
-        (CORD, 1.95, {}, "unreliable"),
-        (CORD, 1.2, {"half_c": 2.4}, "unreliable"),
+        (CORD, 1.95, {}, "probably unheated"),
+        (CORD, 1.2, {"half_c": 2.4}, "probably unheated"),
         (CORD, 2, {}, "hot"),
         (CORD, 1.5, {"warmest_c": 3.1}, "hot"),
         (CORD, -2, {}, "unreliable"),
     ],
 )
 def test_limits(region, rise_c, more, expected):
-    assert judged(region, rise_c, 0.1, **more).status == expected
+    assert judged(region, rise_c, 0.1, **more).words == expected
 
 
 def test_an_unresolved_region_is_hot_only_if_its_whole_interval_is():

@@ -75,7 +75,7 @@ class StatusSettings(Settings):
     half_miss_percent: float = setting(
         5.0,
         "Most misses of a hot half (%)",
-        "How often a protected region may read unheated with half of it a degree over its limit. 100 ignores halves.",
+        "How often a protected region may be confirmed unheated with half of it a degree over its limit.",
         minimum=0.1,
         maximum=100,
         advanced=True,

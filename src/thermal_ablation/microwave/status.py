@@ -12,7 +12,7 @@ from thermal_ablation.microwave.setup import Heat, Region
 Z_95 = 1.96
 # A status other than "hot" needs a reading that a region a degree outside it would give under 1% of the time.
 _Z_SAFE, SLACK_C = 2.35, 1.0
-_UNDECIDED = "Cannot tell"
+_UNDECIDED, _PROVISIONAL = "Cannot tell", "Not confirmed"
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,18 @@ class RegionStatus:
     reason: str = ""
 
     @property
+    def is_provisional(self) -> bool:
+        """Unheated if the temperature law holds and the region warms evenly, but not surely so otherwise."""
+        return self.reason.startswith(_PROVISIONAL)
+
+    @property
     def is_undecided(self) -> bool:
-        """Unreliable only because a sound reading is too near a limit."""
-        return self.reason.startswith(_UNDECIDED)
+        """A sound reading that is too near a limit to be sure of."""
+        return self.is_provisional or self.reason.startswith(_UNDECIDED)
+
+    @property
+    def words(self) -> str:
+        return f"probably {self.status}" if self.is_provisional else str(self.status)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +94,16 @@ def _checked(region: Region, status: Heat, rise: Rise, settings: StatusSettings)
     if status is Heat.THERAPEUTIC:
         return _checked_therapeutic(region, rise, law_error)
     too_warm_c = region.limits_c[0] + SLACK_C
-    # For a target, "unheated" promises nothing, so it takes the law as given.
-    if rise.distance_to(too_warm_c, 0 if region.is_target else law_error) < _Z_SAFE:
+    if rise.distance_to(too_warm_c, 0) < _Z_SAFE:
         return _cannot_rule_out(too_warm_c)
-    if parts and not region.is_target:
+    if region.is_target:  # There, "unheated" promises nothing.
+        return status, ""
+    if rise.distance_to(too_warm_c, law_error) < _Z_SAFE:
+        return status, f"{_PROVISIONAL}: tissue that responds weakly may have risen by {too_warm_c:g} °C."
+    if parts:
         spreads_c = np.hypot(parts.half_errors_c, np.hypot(rise.scale_error, law_error) * too_hot_c)
         if ((parts.halves_c - too_hot_c) / spreads_c).max() > ndtri(settings.half_miss_percent / 100):
-            return _cannot_rule_out(too_hot_c, " in half of it")
+            return status, f"{_PROVISIONAL}: half of it may have risen by {too_hot_c:g} °C."
     return status, ""
 
 

@@ -61,8 +61,15 @@ class Trials:
             "accuracy_if_forced": float((forced & given).mean()),
         }
 
+    def without_provisional(self, index: int) -> dict[str, float]:
+        """How often a status is only provisional, and the accuracy if those count as wrong too."""
+        scores = self.scores(index)
+        is_provisional = np.array([reading.regions[index].is_provisional for reading in self.readings])
+        is_right = scores.predicted == scores.region.class_numbers(scores.rises_c)
+        return {"provisional": is_provisional.mean(), "confirmed_accuracy": (is_right & ~is_provisional).mean()}
+
     def missed(self, index: int) -> tuple[int, int]:
-        """Of the sweeps with the region a degree or more into "hot": how many were called unheated, and how many."""
+        """Of the sweeps with the region a degree or more into "hot": how many read unheated, even provisionally."""
         at_risk = self.truth(index) >= self.setup.regions[index].limits_c[-1] + SLACK_C
         return int((self.scores(index).predicted[at_risk] == 0).sum()), int(at_risk.sum())
 

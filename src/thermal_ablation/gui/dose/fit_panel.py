@@ -130,7 +130,7 @@ class FitPanel(Panel):
 
     def _save(self) -> None:
         if path := self.ask_where_to_save("Save the model", "model.json", "Dose model (*.json)"):
-            with staged_file(Path(path)) as scratch:
+            with staged_file(path) as scratch:
                 write_json(scratch, self.store.value("models")[self._models.currentIndex])
 
     def _show_plots(self) -> None:

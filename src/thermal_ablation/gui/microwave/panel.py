@@ -176,6 +176,6 @@ class MicrowavePanel(Panel):
 
     def _save_setup(self) -> None:
         setup = inputs.setup_maker(self.store)()
-        if path := qt.QFileDialog.getSaveFileName(self.widget, "Save the set-up", SETUP_FILE, "Set-up (*.json)"):
-            with staged_file(Path(path)) as scratch:
+        if path := self.ask_where_to_save("Save the set-up", SETUP_FILE, "Set-up (*.json)"):
+            with staged_file(path) as scratch:
                 write_setup(scratch, setup)

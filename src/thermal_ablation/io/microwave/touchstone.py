@@ -122,8 +122,8 @@ def _inconsistency(file: "Touchstone", text: str) -> str:
     layouts, ports = set(_keyword(text, "matrix format")) - {"full"}, file.s.shape[-1]
     if layouts - {"lower", "upper"} or file.s_flat.shape[1] != (ports * (ports + 1) // 2 if layouts else ports**2):
         return f"is cut short, or its values do not fill a matrix of {ports} ports"
-    if re.fullmatch(r"[^![]*\S", text.rpartition("\n")[2]):
-        return "may be cut short in its last number, since its last line has no end"
+    if re.fullmatch(r"[^![]*\S", text.rpartition("\n")[2]) and _ends_in_a_stub(text):
+        return "is cut short in its last number"
     if file.frequency_nb not in (None, len(file.f)):
         return f"claims {file.frequency_nb} frequencies, but has {len(file.f)}"
     if len(np.unique(file.f)) < len(file.f):
@@ -131,6 +131,12 @@ def _inconsistency(file: "Touchstone", text: str) -> str:
     if file.parameter != "s" or (file.port_modes != "S").any():
         return "does not hold single-ended S-parameters"
     return ""
+
+
+def _ends_in_a_stub(text: str) -> bool:
+    """Whether the last number has fewer decimals than any of its kind before it. Values come in pairs."""
+    *before, last = (len(word.partition(".")[2]) for word in text[-1000:].split()[::-2][:9][::-1])
+    return last < min(before, default=0)
 
 
 def _time_s(comments: str) -> float | None:

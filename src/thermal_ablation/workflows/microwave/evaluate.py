@@ -38,6 +38,7 @@ class Evaluation:
         values: dict[str, Any] = {"preset": self.settings.preset, "samples": len(self.trials.readings)}
         for index, name in enumerate(names):
             values[name] = _score_values(self.scores[_DEFAULT][index]) | self.trials.figures(index)
+            values[name] |= self.trials.without_provisional(index)
         values["paper_method"] = self.paper and {
             name: _score_values(scores) for name, scores in zip(names, self.scores[_PAPER], strict=True)
         }
@@ -55,6 +56,11 @@ class Evaluation:
         if self.settings.preset == "paper":
             warnings.append(
                 "This preset's noise and perturbation are kinder than the paper's text; 'literal' follows it."
+            )
+        if (cord := values["cord"])["provisional"]:
+            warnings.append(
+                f"The cord was only 'probably unheated' in {cord['provisional']:.0%} of sweeps. "
+                f"If those count as wrong too, its accuracy is {cord['confirmed_accuracy']:.3f}."
             )
         if self.settings.paper_method and not self.paper:
             warnings.append("The paper's method was not scored, because PyTorch is not installed.")

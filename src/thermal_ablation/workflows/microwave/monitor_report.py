@@ -38,11 +38,13 @@ def tiles(monitor: SweepMonitor, step: Step) -> list[Tile]:
         if step.paper_classes:
             details.append(f"Paper's network: {step.paper_classes[index]}")
         detail = " · ".join(filter(None, details))
-        found.append(Tile(now.region.name, str(now.status), severity(now), monitor.describe(now), detail))
+        found.append(Tile(now.region.name, now.words, severity(now), monitor.describe(now), detail))
     return found
 
 
 def severity(status: RegionStatus) -> Status:
+    if status.is_provisional:
+        return Status.UNCERTAIN
     if status.status is Heat.UNHEATED:
         return Status.INFO if status.region.is_target else Status.GOOD
     return {Heat.THERAPEUTIC: Status.GOOD, Heat.HOT: Status.BAD, Heat.UNRELIABLE: Status.UNCERTAIN}[status.status]
@@ -56,7 +58,7 @@ def monitor_answer(monitor: SweepMonitor) -> Answer:
     for now, totals in zip(last.regions, last.totals, strict=True):
         name, believed = now.region.name, now.status is not Heat.UNRELIABLE
         was_hot = (name, Heat.HOT) in raised and now.status is not Heat.HOT
-        sentences.append(f"{name}: {now.status}{', but hot earlier' if was_hot else ''}.")
+        sentences.append(f"{name}: {now.words}{', but hot earlier' if was_hot else ''}.")
         severities.add(Status.BAD if was_hot else severity(now))
         numbers.append(Number(name, _celsius(now.rise_c, baseline_c) if believed else None, "°C"))
         if now.region.is_target:
@@ -99,7 +101,7 @@ def region_table(monitor: SweepMonitor, step: Step) -> Table:
         t90_c = _t90_c(now, monitor.settings.baseline_c)
         sums = [totals.therapeutic_s / 60, totals.hot_s / 60]
         dose = f"{totals.cem43:.2g} ({totals.cem43_low:.2g} to {totals.cem43_high:.2g})"
-        row = [now.region.name, str(now.status), monitor.describe(now), "not resolved" if t90_c is None else t90_c]
+        row = [now.region.name, now.words, monitor.describe(now), "not resolved" if t90_c is None else t90_c]
         rows.append(
             [*row, *(_if_seen(value, totals, step) for value in (*sums, dose)), *step.paper_classes[index : index + 1]]
         )
@@ -126,7 +128,7 @@ def _region_values(monitor: SweepMonitor, step: Step, index: int) -> dict[str, A
     now, totals, baseline_c = step.regions[index], step.totals[index], monitor.settings.baseline_c
     low_c, high_c = now.interval_c or (None, None)
     return {
-        "status": str(now.status),
+        "status": now.words,
         "reason": now.reason,
         "temperature_c": None if now.status is Heat.UNRELIABLE else _celsius(now.rise_c, baseline_c),
         "low_c": _celsius(low_c, baseline_c),

@@ -36,7 +36,7 @@ class Forecast:
             Status.UNCERTAIN if blind else Status.GOOD,
             [Number(f"{region.name}, 95% interval ±", Z_95 * error_c, "°C") for region, error_c, _, _ in regions],
             [
-                f"Even at rest, {name} will get no status in about {1 - share:.0%} of sweeps. Move antennas nearer, "
+                f"Even at rest, {name} will get no sure status in about {1 - share:.0%} of sweeps. Move antennas nearer, "
                 "or lower the noise: averaging four sweeps and four baselines gains 6 dB."
                 for name, share in blind.items()
             ],
@@ -74,7 +74,7 @@ def forecast(
     thermometer = Thermometer(setup, patient.baseline(), monitoring, part_of(progress, 0.1, 1), patient.resting)
     responses = [patient.response(patient.warming(np.zeros(len(setup.regions)))) for _ in range(2)]
     sweeps = [patient.measure_against(thermometer.baseline, responses[at % 2]) for at in range(_SWEEPS)]
-    answered = np.mean([[now.status is Heat.UNHEATED for now in thermometer.read(s).regions] for s in sweeps], axis=0)
+    answered = np.mean([[now.words == Heat.UNHEATED for now in thermometer.read(s).regions] for s in sweeps], axis=0)
     errors_c, signals = thermometer.resolution(sweeps[0])
     signals_db = 20 * np.log10(signals / np.linalg.norm(patient.resting.scattered) + 1e-30)
     return Forecast(setup, noise_db, errors_c, signals_db, answered)
