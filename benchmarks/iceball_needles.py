@@ -91,10 +91,13 @@ def _scene(set_name, view, number, rng):
     }[view]
     image = read_volume(data(name))
     image = image.with_array(np.nan_to_num(image.array).clip(0))
-    bright = image.array > 0.6 * np.percentile(image.array, 90)
-    depth_mm = ndimage.distance_transform_edt(np.pad(ndimage.median_filter(bright, 3), 1), image.grid.spacing_mm)
-    target = image.grid.to_ras(rng.choice(np.argwhere(depth_mm > 0.6 * depth_mm.max())) - 1)
-    if view == "rabbit thigh":
+    if view != "rabbit thigh":
+        bright = image.array > 0.6 * np.percentile(image.array, 90)
+        depth_mm = ndimage.distance_transform_edt(np.pad(ndimage.median_filter(bright, 3), 1), image.grid.spacing_mm)
+        target = image.grid.to_ras(rng.choice(np.argwhere(depth_mm > 0.6 * depth_mm.max())) - 1)
+    else:
+        # What is bright here is the water bath.
+        target = image.grid.center_ras + rng.uniform(-10, 10, 3)
         slab = Grid.regular((16, *image.grid.shape[1:]), (3, 1, 1), center_ras=(*image.grid.center_ras[:2], target[2]))
         image = resample(image.with_array(ndimage.uniform_filter1d(image.array, 3, axis=0)), slab)
     # Mostly within the slices. In the coronal image, half of the needles run down its columns, along the field.

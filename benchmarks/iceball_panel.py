@@ -1,4 +1,6 @@
-"""The time from moving a probe, in desktop Slicer, until the scan in the views and then the whole answer are new.
+"""The time from an edit, in desktop Slicer, until the scan in the views and then the whole answer are new.
+
+The first includes drawing the edit itself, and ends when the new nodes are ready to be drawn.
 
 Slicer --no-splash --testing --additional-module-paths IceballSegmentation --python-script benchmarks/iceball_panel.py
 """
@@ -8,7 +10,10 @@ import time
 import numpy as np
 import slicer
 
-from thermal_ablation.progress import no_progress
+from thermal_ablation.geometry import Volume
+from thermal_ablation.scene.iceball import corrections, display
+from thermal_ablation.scene.segments import write_segment
+from thermal_ablation.scene.volumes import volume_from_node
 
 
 def clocks():
@@ -28,27 +33,27 @@ for button in (panel.ui.demoButton, panel.ui.mainButton):
     button.click()
     wait_until(lambda: not panel.runner.is_busy)
 
-store, shown_s, whole_s = panel.store, [], []
-line = store.nodes("probes")[0]
-for _ in range(7):
-    earlier, started = store.value("shown_answer")["key"], clocks()
-    right, anterior, superior = line.GetNthControlPointPositionWorld(0)
-    line.SetNthControlPointPositionWorld(0, (right + 0.3, anterior, superior))
-    shown_s.append(wait_until(lambda key=earlier: store.value("shown_answer")["key"] != key) - started)
-    whole_s.append(wait_until(lambda: not panel.runner.is_busy) - started)
+store = panel.store
+line, scan = store.nodes("probes")[0], display.shown_scan(store)
+stroke, grid = corrections.stroke_segment(store, scan, "not_ice"), volume_from_node(scan).grid
+from_tip_mm = np.linalg.norm(grid.points_ras() - tuple(line.GetNthControlPointPositionWorld(0)), axis=-1)
 
-compute_s, publish_s = [], []
-for _ in range(7):
-    line.SetNthControlPointPositionWorld(0, np.add(tuple(line.GetNthControlPointPositionWorld(0)), (0, 0.3, 0)))
-    started = time.thread_time()
-    job = panel.session.shown_scan_job()
-    result = job.compute(no_progress)
-    computed = time.thread_time()
-    job.publish(result)
-    compute_s.append(computed - started)
-    publish_s.append(time.thread_time() - computed)
 
-for name, seconds in (("The scan in the views", shown_s), ("All five scans", whole_s)):
-    print("{}: {:.2f} s, or {:.2f} CPU seconds with rendering".format(name, *np.median(seconds, axis=0)))
-for step, seconds in (("compute", compute_s), ("publish", publish_s)):
-    print(f"Of which {step}: {np.median(seconds):.2f} CPU seconds")
+def paint(number):
+    write_segment(stroke.node, stroke.id, Volume(from_tip_mm < 3 + number / 2, grid, stroke.name), "#ffffff")
+
+
+def move_probe(_):
+    line.SetNthControlPointPositionWorld(0, np.add(tuple(line.GetNthControlPointPositionWorld(0)), (0.3, 0, 0)))
+
+
+for name, edit in (("A stroke on the last scan", paint), ("Moving a probe", move_probe)):
+    shown_s, whole_s = [], []
+    for number in range(9):
+        earlier = store.value("shown_answer")["key"]
+        edit(number)
+        started = clocks()
+        shown_s.append(wait_until(lambda key=earlier: store.value("shown_answer")["key"] != key) - started)
+        whole_s.append(wait_until(lambda: store.is_answer_current(panel.inputs_fingerprint())) - started)
+    for what, seconds in (("the scan in the views", shown_s), ("the whole answer", whole_s)):
+        print("{}, {}: {:.2f} s, or {:.2f} CPU seconds with rendering".format(name, what, *np.median(seconds, axis=0)))

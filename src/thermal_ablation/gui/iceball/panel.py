@@ -82,20 +82,21 @@ class IceballPanel(Panel):
     def update_job(self) -> Job | None:
         if self.missing() or not probes.placed_lines(self.store):
             return None
-        read_as = self.inputs_fingerprint()
+        shown, read_as = self.session.shown_scan_job(), self.inputs_fingerprint()
 
-        def catch_up() -> Job | None:
+        def publish(result: Any) -> Job | None:
+            shown.publish(result)
             self._show_background()
             if self.missing() or not probes.placed_lines(self.store) or self.inputs_fingerprint() != read_as:
                 return None
             self._catching_up_with = read_as
             return self.session.procedure_job()
 
-        return _followed_by(self.session.shown_scan_job(), catch_up)
+        return Job(shown.compute, publish)
 
     def start(self, job: Job, then: Callable[[], object] | None = None) -> None:
         self._catching_up_with = None
-        super().start(job, then)
+        super().start(_drawn_once(job), then)
 
     def inputs_fingerprint(self) -> str:
         return self.session.fingerprint()
@@ -203,10 +204,13 @@ class IceballPanel(Panel):
             inputs.set_probe_table(self.store, read_probe_table(path))
 
 
-def _followed_by(job: Job, make_next: Callable[[], Job | None]) -> Job:
-    def publish(result: Any) -> Job | None:
-        following = job.publish(result)
-        return _followed_by(following, make_next) if isinstance(following, Job) else make_next()
+def _drawn_once(job: Job) -> Job:
+    """Otherwise the views are drawn again after each node that is published."""
+
+    def publish(result: Any) -> object:
+        with slicer.util.RenderBlocker():
+            following = job.publish(result)
+        return _drawn_once(following) if isinstance(following, Job) else following
 
     return Job(job.compute, publish)
 

@@ -110,7 +110,7 @@ def unpack_sequence(store: Store, sequence: Any) -> list[Any]:
     """A volume for each frame, since each scan has its own ice and strokes. The first may become the baseline."""
     series, outputs = series_from_node(sequence), Outputs(store.scene, f"{MODULE}.Sequence", sequence)
     frames = [
-        outputs.volume(str(index), replace(series.frame(index), name=f"{series.name} {index + 1}"))
+        outputs.volume(str(index), replace(series.frame(index), name=f"{series.name} {index}"))
         for index in range(len(series))
     ]
     if store.node("baseline") is None:

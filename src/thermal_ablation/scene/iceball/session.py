@@ -82,15 +82,13 @@ class Session:
             if afresh or store.value("shown", 0) > len(steps):
                 store.set_value("shown", procedure.decisive.number)
             if shown := store.value("shown", 0):
-                self._tell(steps[shown - 1], procedure.scans[shown - 1])
-                if afresh or procedure.scans[shown - 1] is not self._drawn:
-                    self._draw(procedure.scans[shown - 1])
+                self._show(steps[shown - 1], procedure.scans[shown - 1], redraw=afresh)
             store.set_answer(self._with_notes(procedure.answer), steps[-1].key)
 
         return Job(lambda progress: _procedure(monitor, steps, remembered, progress), publish)
 
     def shown_scan_job(self) -> Job:
-        """The scan in the views alone, which an edit must update at once: its ice and words, and then its surfaces."""
+        """The scan in the views alone, which an edit must update at once."""
         store, number = self.store, self.store.value("shown", 0)
         scans = inputs.ordered_scans(store)
         if not 1 <= number <= len(scans):
@@ -100,19 +98,14 @@ class Session:
         previous = self._by_scan.get(scans[number - 2].GetID()) if number > 1 else None
         is_final = known or number == 1 or self._keys(with_edits=True)[number - 1] in self._results
 
-        def is_still_shown() -> bool:
-            return store.node("baseline") == baseline and display.shown_scan(store) == step.node
-
-        def publish(result: ScanResult) -> Job | None:
-            if not is_still_shown():
-                return None
+        def publish(result: ScanResult) -> None:
+            if store.node("baseline") != baseline or display.shown_scan(store) != step.node:
+                return
             if is_final:
                 self._results[step.key] = result
             key = step.key if is_final else "provisional"
             display.publish_ice(store, step.node, result, key, replace_edits=False)
-            self._tell(step, result)
-            # As a job of its own, so that the window is painted first.
-            return Job(lambda progress: result, lambda _: self._draw(result) if is_still_shown() else None)
+            self._show(step, result)
 
         def compute(progress: Progress) -> ScanResult:
             return known or replace(
@@ -135,11 +128,10 @@ class Session:
         given = inputs.monitor_of(self.store), self._steps(), dict(self._results)
         return lambda progress: replace(_procedure(*given, progress).report(), answer=answer)
 
-    def _draw(self, result: ScanResult) -> None:
-        display.publish_scan(self.store, result)
-        self._drawn = result
-
-    def _tell(self, step: _Step, result: ScanResult) -> None:
+    def _show(self, step: _Step, result: ScanResult, *, redraw: bool = True) -> None:
+        if redraw or result is not self._drawn:
+            display.publish_scan(self.store, result)
+            self._drawn = result
         self.store.set_value("shown_answer", {"key": step.key, **asdict(result.answer)})
 
     def _with_notes(self, answer: Answer) -> Answer:
