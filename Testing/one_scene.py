@@ -42,6 +42,13 @@ for zone in (observed, made.find_segment("lesion", "lesion")):
     visits.assess(tumor=tumor, zone=zone)
     assert abs(visits.store.answer.numbers[0].value - margin_mm) < 0.7, visits.store.answer
 
+# An outline from the later scan brings the registration's error into the Dose tab.
+assert inputs.targets_of(dose.store).settings.alignment_error_mm == 0
+from_later = dose.computeDose(tumor=observed)
+assert 0.5 < from_later.targets.settings.alignment_error_mm < 5
+assert "alignment error" in from_later.answer.headline
+dose.computeDose(tumor=tumor)
+
 visits.npv.loadDemo()
 maps = {"dose": made.find("dose 0"), "max_temperature": made.find("peak")}
 scales = {"t2_pre": 0.042, "t2_post": 0.042}  # The magnitude stands in for every scan, in the units that each has.

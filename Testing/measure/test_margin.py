@@ -6,7 +6,7 @@ from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
 from thermal_ablation.measure.margin import measure_clearance, measure_margin
 from thermal_ablation.report import Status
-from thermal_ablation.workflows.assessment import assess
+from thermal_ablation.workflows.assessment import MarginSettings, assess
 
 GRID = centered_grid(width_mm=49)
 MIDDLE_SLICE = (slice(24, 25), slice(None), slice(None))
@@ -90,3 +90,9 @@ def test_the_volume_of_a_cut_zone_is_a_lower_bound():
     assert (whole.values["zone_is_cut_off"], cut.values["zone_is_cut_off"]) == (False, True)
     assert "at least" in cut.answer.headline
     assert "at least" not in whole.answer.headline
+
+
+@pytest.mark.parametrize(("alignment_mm", "status"), [(0, "good"), (1, "good"), (3, "uncertain"), (100, "uncertain")])
+def test_an_alignment_error_counts_against_the_margin(alignment_mm, status):
+    settings = MarginSettings(alignment_error_mm=alignment_mm)
+    assert assess(ball(GRID, 8), ball(GRID, 15), settings=settings).answer.status == status

@@ -134,3 +134,10 @@ def test_one_panel_is_in_the_views_at_a_time(scene):
     assert (show_only_this_panel(dose), visible()) == (True, [1, 1, 0])
     live.set_segment("tumor", lesion)
     assert (show_only_this_panel(live), visible()) == (True, [1, 0, 1])
+
+
+def test_a_warped_map_keeps_its_values_and_is_unknown_beyond_its_edge(scene):
+    mask = ball(GRID, 9)
+    node = Outputs(scene, "test").volume("dose", mask.with_array(np.where(mask.array, 1e6, 1.0)))
+    node.SetAndObserveTransformNodeID(shifting_transform(scene, False).GetID())
+    assert np.array_equal(np.unique(volume_from_node(node, is_map=True).array), [1, 1e6, np.nan], equal_nan=True)

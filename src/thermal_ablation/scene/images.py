@@ -51,8 +51,11 @@ def grid_of_extent(image: Any, ijk_to_ras: np.ndarray) -> Grid:
     return Grid.from_ijk_to_ras((1, 1, 1), ijk_to_ras).crop(tuple(slice(first, last + 1) for first, last in extent))
 
 
-def in_world(volume: Volume, node: Any) -> Volume:
-    """`volume` after `node`'s parent transforms. Only a non-linear one resamples it."""
+def in_world(volume: Volume, node: Any, *, is_map: bool = False) -> Volume:
+    """`volume` after `node`'s parent transforms. Only a non-linear one resamples it.
+
+    A map keeps its exact values, since wrapped phase and dose must not be averaged, and is NaN where it does not reach.
+    """
     parent = node.GetParentTransformNode()
     if parent is None:
         return volume
@@ -61,11 +64,13 @@ def in_world(volume: Volume, node: Any) -> Volume:
     is_mask = volume.array.dtype == bool
     box = bounding_box(volume.array, 4) if is_mask else None
     local = volume.crop(box) if box else volume
+    local = local.with_array(local.array.astype(np.float32)) if is_map else local
     image, to_world = oriented_image(local), vtkGeneralTransform()
     parent.GetTransformToWorld(to_world)
-    slicer.vtkOrientedImageDataResample.TransformOrientedImage(image, to_world, False, False, not is_mask)
+    is_linear, outside = not (is_mask or is_map), [np.nan if is_map else 0.0] * 4
+    slicer.vtkOrientedImageDataResample.TransformOrientedImage(image, to_world, False, False, is_linear, outside)
     grid = grid_of_extent(image, matrix_from(image.GetImageToWorldMatrix))
-    warped = Volume(voxels_of(image).astype(volume.array.dtype), grid, volume.name)
+    warped = Volume(voxels_of(image).astype(local.array.dtype), grid, volume.name)
     # The warp leaves a blank border, which would hide that the mask was cut off by its image.
     was_cut = is_mask and any(local.array.take([0, -1], axis).any() for axis in range(3))
     return warped.crop(tight) if was_cut and (tight := bounding_box(warped.array)) else warped

@@ -23,10 +23,10 @@ from thermal_ablation.scene.images import (
 _DOUBT_ATTRIBUTE = "ThermalAblation.Doubt"
 
 
-def volume_from_node(node: Any) -> Volume:
+def volume_from_node(node: Any, *, is_map: bool = False) -> Volume:
     """A copy of a scalar volume node, where the views show it."""
     local = _local_volume(node)
-    return in_world(local.with_array(local.array.copy()), node)
+    return in_world(local.with_array(local.array.copy()), node, is_map=is_map)
 
 
 def _local_volume(node: Any) -> Volume:
@@ -75,7 +75,7 @@ def series_from_node(node: Any) -> Series:
     if not all(frame.grid.same_as(frames[0].grid) for frame in frames):
         raise InputError(f"The frames of {node.GetName()} lie on different grids. Give each plane its own sequence.")
     if proxy is not None:
-        frames = [in_world(frame, proxy) for frame in frames]
+        frames = [in_world(frame, proxy, is_map=True) for frame in frames]
     doubt = node.GetAttribute(_DOUBT_ATTRIBUTE) or ""
     return Series(np.stack([frame.array for frame in frames]), frames[0].grid, _times_s(node), node.GetName(), doubt)
 
@@ -85,7 +85,7 @@ def histories_at(sequence: Any, points_ras: np.ndarray) -> tuple[Any, np.ndarray
     proxy, rows = proxy_of(sequence), []
     for index in range(sequence.GetNumberOfDataNodes()):
         frame = _local_volume(sequence.GetNthDataNode(index))
-        frame = frame if proxy is None else in_world(frame, proxy)
+        frame = frame if proxy is None else in_world(frame, proxy, is_map=True)
         nearest = np.clip(np.rint(frame.grid.to_index(points_ras)).astype(int), 0, np.array(frame.grid.shape) - 1)
         rows.append(np.where(frame.grid.contains(points_ras), frame.array[tuple(nearest.T)], np.nan))
     return _times_s(sequence), np.array(rows)

@@ -57,7 +57,7 @@ def _computation(store: Store) -> Callable[[Progress], DoseResult]:
     model, settings = inputs.chosen_model(store), store.settings(DoseSettings)
     targets = Targets(region=inputs.optional_mask(store, "region"))
     if kind == "dose":
-        dose = volume_from_node(source)
+        dose = volume_from_node(source, is_map=True)
         return lambda progress: assess_dose_map(dose, settings, targets, model=model)
     series, thermometry = series_from_node(source), inputs.thermometry_settings(store)
     options: dict[str, Any] = {"model": model, "compare_with": [other for other in COMPARED_MODELS if other != model]}

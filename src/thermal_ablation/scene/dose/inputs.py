@@ -10,6 +10,7 @@ from thermal_ablation.geometry import Volume
 from thermal_ablation.io.dose_model import find_model, model_from_dict, model_to_dict
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.outputs import Outputs
+from thermal_ablation.scene.registration.inherited_error import margin_settings
 from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.settings import Settings, setting
@@ -85,9 +86,8 @@ def optional_mask(store: Store, role: str) -> Volume | None:
 
 def targets_of(store: Store) -> Targets:
     structures = [mask_from_segment(segment) for segment in store.segments("structures")]
-    return Targets(
-        optional_mask(store, "tumor"), structures, optional_mask(store, "region"), store.settings(MarginSettings)
-    )
+    settings = margin_settings(store, store.node("source"))
+    return Targets(optional_mask(store, "tumor"), structures, optional_mask(store, "region"), settings)
 
 
 def dose_fingerprint(store: Store) -> str:

@@ -14,11 +14,12 @@ from thermal_ablation.scene.margin_display import publish_margin
 from thermal_ablation.scene.npv import inputs
 from thermal_ablation.scene.npv.case import case_reader, outline_reader
 from thermal_ablation.scene.outputs import Outputs, is_edited
+from thermal_ablation.scene.registration.inherited_error import margin_settings
 from thermal_ablation.scene.registration.measure import ZONE_ERROR_TAG
 from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import volume_from_node
-from thermal_ablation.workflows.assessment import Assessment, MarginSettings
+from thermal_ablation.workflows.assessment import Assessment
 from thermal_ablation.workflows.npv.predict import (
     DISAGREEMENT_COLOR,
     DOSE_COLOR,
@@ -106,7 +107,7 @@ def _measurement(store: Store) -> tuple[Prediction, Job]:
         [outline_reader(segment, prediction.npv.grid) for segment in store.segments(role)]
         for role in ("tumor", "structures")
     )
-    settings = store.settings(MarginSettings)
+    settings = margin_settings(store, outputs.case)
 
     def compute(progress: Progress) -> Assessment:
         progress(0, "Measuring")

@@ -132,6 +132,11 @@ def check_follows(store: Store, node: Any) -> None:
         )
 
 
+def alignments_above(node: Any) -> list[Any]:
+    """The transforms of our registrations that move a node."""
+    return [each for each in _ancestors(node) if each.GetAttribute(_IS_OURS) == "1"]
+
+
 def _ancestors(node: Any) -> list[Any]:
     parent = node.GetParentTransformNode()
     return [parent, *_ancestors(parent)] if parent else []

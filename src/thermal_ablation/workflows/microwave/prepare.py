@@ -36,7 +36,7 @@ class Forecast:
             Status.UNCERTAIN if blind else Status.GOOD,
             [Number(f"{region.name}, 95% interval ±", Z_95 * error_c, "°C") for region, error_c, _, _ in regions],
             [
-                f"Even at rest, {name} will get no sure status in about {1 - share:.0%} of sweeps. Move antennas nearer, "
+                f"Even at rest, {name} has no sure status in about {1 - share:.0%} of sweeps. Move antennas nearer, "
                 "or lower the noise: averaging four sweeps and four baselines gains 6 dB."
                 for name, share in blind.items()
             ],
