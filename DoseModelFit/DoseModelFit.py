@@ -57,8 +57,10 @@ class DoseModelFitLogic(ModuleLogic):
 
     def openImages(self, path: str, magnitude: str | None = None) -> Any:
         """Load a DICOM folder or a 4D file, and return the sequence of its first plane."""
+        from thermal_ablation.gui.dependencies import IMAGE_FILES, ensure_packages
         from thermal_ablation.scene.dose.loading import open_job
 
+        ensure_packages(*IMAGE_FILES)
         open_job(self.store, Path(path), Path(magnitude) if magnitude else None).run()
         return self.store.node("source")
 
@@ -98,11 +100,10 @@ class DoseModelFitLogic(ModuleLogic):
 
         use_model(self.store, model)
 
-    def exportReport(self, path: str) -> None:
+    def report(self) -> Any:
         from thermal_ablation.scene.dose.measure import report_of
-        from thermal_ablation.workflows.publish import write_page
 
-        write_page(Path(path), report_of(self.store))
+        return report_of(self.store)
 
 
 class DoseModelFitTest(ModuleTest):

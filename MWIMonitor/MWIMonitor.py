@@ -62,8 +62,10 @@ class MWIMonitorLogic(ModuleLogic):
 
     def openSweeps(self, *paths: str, baselines: Sequence[str] = ()) -> Any:
         """Load Touchstone files or folders as a new case, and return its node."""
+        from thermal_ablation.gui.dependencies import ensure_packages
         from thermal_ablation.scene.microwave.sweeps import open_job
 
+        ensure_packages("scikit-rf")
         open_job(self.store, [*map(Path, paths)], [*map(Path, baselines)]).run()
         return self.store.node("sweeps")
 
@@ -73,11 +75,10 @@ class MWIMonitorLogic(ModuleLogic):
 
         return monitor_job(self.store).run()
 
-    def exportReport(self, path: str) -> None:
+    def report(self) -> Any:
         from thermal_ablation.workflows.microwave.monitor_report import monitor_report
-        from thermal_ablation.workflows.publish import write_page
 
-        write_page(Path(path), monitor_report(self.readSweeps()))
+        return monitor_report(self.readSweeps())
 
 
 class MWIMonitorTest(ModuleTest):

@@ -84,11 +84,10 @@ class ThermalAblationAssessmentLogic(ModuleLogic):
         loading.choose(self.store, **choices)
         return measure.assess_job(self.store).run()
 
-    def exportReport(self, path: str) -> None:
+    def report(self) -> Any:
         from thermal_ablation.scene.registration.measure import report_of
-        from thermal_ablation.workflows.publish import write_page
 
-        write_page(Path(path), report_of(self.store))
+        return report_of(self.store)
 
 
 class ThermalAblationAssessmentTest(ModuleTest):

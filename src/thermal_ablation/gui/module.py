@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -14,6 +15,7 @@ from slicer.ScriptedLoadableModule import (
 
 if TYPE_CHECKING:
     from thermal_ablation.gui.panel import Panel
+    from thermal_ablation.report import Report
     from thermal_ablation.scene.store import Store
 
 
@@ -34,6 +36,16 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
         from thermal_ablation.scene.store import Store
 
         return Store(slicer.mrmlScene, self.moduleName)
+
+    def report(self) -> "Report":
+        raise NotImplementedError
+
+    def exportReport(self, path: str) -> None:
+        from thermal_ablation.gui.dependencies import REPORTS, ensure_packages
+        from thermal_ablation.workflows.publish import write_page
+
+        ensure_packages(*REPORTS)
+        write_page(Path(path), self.report())
 
 
 class ModuleWidget(ScriptedLoadableModuleWidget):

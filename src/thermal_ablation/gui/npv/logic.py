@@ -5,20 +5,21 @@ from typing import Any
 
 import slicer
 
+from thermal_ablation.gui.module import ModuleLogic
 from thermal_ablation.gui.npv.controls import ensure_networks
 from thermal_ablation.gui.npv.prediction import demo_job
 from thermal_ablation.gui.npv.training import training_job
 from thermal_ablation.npv import Model, TrainingSettings
+from thermal_ablation.report import Report
 from thermal_ablation.scene.npv import inputs, predict
 from thermal_ablation.scene.npv.training import TRAINING_STORE
 from thermal_ablation.scene.store import Store
 from thermal_ablation.workflows.assessment import Assessment
 from thermal_ablation.workflows.npv.cluster import ClusterSettings
 from thermal_ablation.workflows.npv.train import EnsembleSettings
-from thermal_ablation.workflows.publish import write_page
 
 
-class NpvLogic:
+class NpvLogic(ModuleLogic):
     """Each method does what the panel does, and waits for it."""
 
     @property
@@ -43,5 +44,5 @@ class NpvLogic:
         store.change_settings(settings, TrainingSettings, EnsembleSettings, ClusterSettings)
         return training_job(store).run()
 
-    def exportReport(self, path: str) -> None:
-        write_page(Path(path), predict.report_of(self.store))
+    def report(self) -> Report:
+        return predict.report_of(self.store)

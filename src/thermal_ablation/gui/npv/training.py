@@ -124,7 +124,7 @@ class TrainingPanel(Panel):
     def _browse_table(self) -> str:
         dialog = qt.QFileDialog(self.widget, "A cohort table, or a name for a new one", "", "Table (*.csv)")
         dialog.fileMode, dialog.defaultSuffix = qt.QFileDialog.AnyFile, "csv"
-        return dialog.selectedFiles()[0] if dialog.exec() else ""
+        return dialog.selectedFiles()[0] if dialog.exec_() else ""
 
     def _add_case(self) -> None:
         def done() -> None:
