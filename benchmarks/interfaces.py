@@ -83,7 +83,9 @@ def panel_times(feature: str) -> str:
         return "no Slicer"
     modules = [path.parent for path in HERE.parent.glob("*/CMakeLists.txt") if path.parent.name != "src"]
     options = ["--no-splash", "--testing", "--additional-module-paths", *modules, "--python-script"]
-    subprocess.run(["Slicer", *options, HERE / "interfaces_panel.py", feature], check=True, capture_output=True)
+    run = subprocess.run(["Slicer", *options, HERE / "interfaces_panel.py", feature], capture_output=True, text=True)
+    if run.returncode:
+        sys.exit(run.stdout + run.stderr)
     return "{:.1f} ({:.1f})".format(*json.loads(Path("panel.json").read_text()))
 
 

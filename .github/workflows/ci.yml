@@ -32,5 +32,5 @@ jobs:
           curl -fL "https://download.slicer.org/download?os=linux&stability=release" | tar -xz --strip-components 1 -C "$RUNNER_TEMP/slicer"
           echo "$RUNNER_TEMP/slicer" >> "$GITHUB_PATH"
           "$RUNNER_TEMP/slicer/bin/PythonSlicer" -m pip install --extra-index-url https://download.pytorch.org/whl/cpu \
-            matplotlib jinja2 nibabel isal h5py tqdm PyMaxflow scikit-rf torch monai einops safetensors "dask[distributed]"
+            matplotlib jinja2 nibabel isal tqdm PyMaxflow scikit-rf torch monai einops safetensors "dask[distributed]"
       - run: pip install . pytest hypothesis && pytest Testing/test_desktop.py

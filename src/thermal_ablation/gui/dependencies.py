@@ -11,7 +11,7 @@ import slicer.packaging
 from thermal_ablation.errors import InputError
 
 REPORTS = ("matplotlib", "jinja2")
-IMAGE_FILES = ("nibabel", "isal", "h5py")
+IMAGE_FILES = ("nibabel", "isal")
 
 _IMPORT_NAMES = {"PyMaxflow": "maxflow", "scikit-rf": "skrf", "dask[distributed]": "distributed"}
 # Slicer's own builds of these must stay.

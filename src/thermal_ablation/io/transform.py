@@ -76,11 +76,11 @@ def _read_parameters(path: Path) -> sitk.Transform:
     read_fixed = {".tfm": _fixed_in_text, ".txt": _fixed_in_text, ".mat": _fixed_in_matlab}
     most_nodes = max(path.stat().st_size, _ALWAYS_ALLOWED_NODES)
     try:
-        for fixed in read_fixed.get(path.suffix.lower(), _fixed_in_hdf5)(path):
+        for fixed in read_fixed.get(path.suffix.lower(), _grids_in_hdf5)(path):
             if len(fixed) == _GRID_PARAMETERS and (nodes := np.abs(fixed[:3]).prod()) > most_nodes:
                 raise InputError(f"{path} is damaged: it claims a grid of {nodes:.3g} points, and cannot hold them.")
         return sitk.ReadTransform(str(path))
-    except (RuntimeError, ValueError, TypeError, KeyError, OSError) as error:
+    except (RuntimeError, ValueError, TypeError, OSError) as error:
         raise InputError(
             f"{path} is not a whole ITK transform file (.h5, .tfm, .txt or .mat). Give the transform.h5 that "
             "'register' writes. In Slicer, save an inverted warp as a displacement field first."
@@ -102,15 +102,21 @@ def _fixed_in_matlab(path: Path) -> list[np.ndarray]:
 
     try:
         variables = list(matlab.loadmat(path).values())
-    except (matlab.MatReadError, MemoryError, IndexError) as error:
+    except (matlab.MatReadError, MemoryError, KeyError, IndexError) as error:
         raise ValueError(error) from error
     _, fixed = variables
     return [np.ravel(fixed)]
 
 
-def _fixed_in_hdf5(path: Path) -> list[np.ndarray]:
-    import h5py
+def _grids_in_hdf5(path: Path) -> list[np.ndarray]:
+    """A grid is stored as plain doubles: three whole numbers first, and a rotation last.
 
-    with h5py.File(path) as file:
-        parts = file["TransformGroup"].values()
-        return [part[name][: _GRID_PARAMETERS + 1] for part in parts for name in part if "FixedParameters" in name]
+    Not with h5py, which fails to load in a Slicer that is built against the system's HDF5.
+    """
+    doubles = np.memmap(path, "<f8", "r", shape=path.stat().st_size // 8)
+    words = np.lib.stride_tricks.sliding_window_view(doubles, _GRID_PARAMETERS)
+    with np.errstate(all="ignore"):
+        for axis in range(3):
+            words = words[(words[:, axis] >= 1) & (words[:, axis] == np.floor(words[:, axis]))]
+        axes = words[:, 9:].reshape(-1, 3, 3)
+        return list(words[(np.abs(axes @ axes.swapaxes(1, 2) - np.eye(3)) < 0.01).all(axis=(1, 2))])
