@@ -56,6 +56,11 @@ def test_fine_voxels_are_binned_without_moving_the_tip():
     assert tip_errors_mm(find_probes(image, 1), [probe]) < 2
 
 
+def test_in_one_slice_a_needle_may_only_seem_to_end():
+    (found,) = find_probes(with_needle(Probe((3, 4, 2), (60, 5, 2))).crop(np.s_[9:10, :, :]), 1)
+    assert "outside the image" in found.doubt
+
+
 def test_the_order_of_the_axes_does_not_matter():
     probe = Probe((3, 4, 1), (60, 5, 2))
     turned = with_needle(probe).array.transpose(2, 0, 1)

@@ -83,7 +83,8 @@ def _lines(image: NeedleImage, darkness: np.ndarray, steepness: tuple[float, flo
 
 
 def _best_distinct(centers: np.ndarray, directions: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
-    left, kept = np.argsort(-scores, stable=True)[: _MOST_PAIRS // 3], []
+    left = np.argsort(-scores, stable=True)[: _MOST_PAIRS // 3]
+    kept: list[int] = []
     while len(left) and len(kept) < count:
         kept.append(best := int(left[0]))
         across_mm = np.linalg.norm(np.cross(centers[left] - centers[best], directions[best]), axis=1)

@@ -66,7 +66,8 @@ def find_probes(baseline: Volume, count: int, progress: Progress = no_progress) 
             "another dark line looks nearly as much like a probe": score < _SURE_LEAD * rival_score,
             "its void is very wide, or runs into another's": track.void.radius_mm > _SURE_RADIUS_MM
             or any(other.distance_mm(probe.point_at(10), np.inf) < _SURE_APART_MM for other in others),
-            "its tip may lie outside the image": not baseline.grid.contains(probe.point_at(-4)),
+            "its tip may lie outside the image": 1 in baseline.grid.shape
+            or not baseline.grid.contains(probe.point_at(-4)),
             "its tip is hard to see": certainty < _SURE_TIP,
         }
         found.append(FoundProbe(probe, score, next((doubt for doubt, holds in doubts.items() if holds), "")))

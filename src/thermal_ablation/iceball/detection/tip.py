@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
+from thermal_ablation.iceball.detection.cross_sections import CrossSections
 from thermal_ablation.iceball.detection.image import NeedleImage
-from thermal_ablation.iceball.detection.odds import CrossSections, needle_odds
+from thermal_ablation.iceball.detection.odds import needle_odds
 from thermal_ablation.iceball.detection.track import Track
 
 _INDEPENDENT_MM = 2.5
