@@ -64,20 +64,21 @@ class IceballSegmentationLogic(ModuleLogic):
 
         `choices` are inputs (baseline, probes, tumors, structures) or settings, by name.
         """
+        from thermal_ablation.gui.dependencies import ensure_packages
         from thermal_ablation.scene.iceball import inputs, loading
         from thermal_ablation.scene.iceball.session import Session
 
+        ensure_packages("PyMaxflow")
         loading.choose(self.store, choices)
         if scans is not None:
             inputs.choose_scans(self.store, scans, minutes)
         return Session(self.store).main_job().run()
 
-    def exportReport(self, path: str) -> None:
+    def report(self) -> Any:
         from thermal_ablation.progress import no_progress
         from thermal_ablation.scene.iceball.session import Session
-        from thermal_ablation.workflows.publish import write_page
 
-        write_page(Path(path), Session(self.store).report_maker()(no_progress))
+        return Session(self.store).report_maker()(no_progress)
 
 
 class IceballSegmentationTest(ModuleTest):

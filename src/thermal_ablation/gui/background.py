@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import qt
+import slicer
 
 from thermal_ablation.errors import Cancelled
 from thermal_ablation.scene.job import Job
@@ -73,7 +74,8 @@ class Runner:
             return
         self._timer.stop()
         try:
-            following = job.publish(future.result())
+            with slicer.util.RenderBlocker():  # Otherwise the views are drawn again after each node.
+                following = job.publish(future.result())
         except Exception as error:
             self._end(error)
             return

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from thermal_ablation.iceball.probe_type import PROBE_TYPES
+from thermal_ablation.measure.alignment import alignment_setting
 from thermal_ablation.settings import Settings, setting
 
 
@@ -21,6 +22,7 @@ class IceballSettings(Settings):
     safe_distance_mm: float = setting(
         5.0, "Safe distance (mm)", "How far the visible edge must stay from a structure at risk.", minimum=0, maximum=50
     )
+    alignment_error_mm: float = alignment_setting()
     method: str = setting(
         "default",
         "Method",

@@ -9,6 +9,7 @@ import numpy as np
 from thermal_ablation.geometry import Volume
 from thermal_ablation.geometry.resample import resample
 from thermal_ablation.measure.agreement import volume_ml
+from thermal_ablation.measure.alignment import alignment_setting, with_alignment
 from thermal_ablation.measure.margin import Clearance, Margin, measure_clearance, measure_margin
 from thermal_ablation.measure.shape import Shape
 from thermal_ablation.report import Answer, Number, Picture, Report, Status, Table, slices
@@ -16,7 +17,6 @@ from thermal_ablation.report.content import WORST_FIRST
 from thermal_ablation.report.margin_map import margin_map
 from thermal_ablation.settings import Settings, setting
 
-UNKNOWN_ALIGNMENT_MM = 100.0
 _BLIND_SPOT_REACH_MM = 10.0
 
 
@@ -28,14 +28,7 @@ class MarginSettings(Settings):
     safe_distance_mm: float = setting(
         5.0, "Safe distance (mm)", "How far the zone must stay from a structure at risk.", minimum=0, maximum=50
     )
-    alignment_error_mm: float = setting(
-        0.0,
-        "Alignment error (mm)",
-        "Of outlines that came from another scan; 100 is unknown. That of a registration in the scene is added.",
-        minimum=0,
-        maximum=UNKNOWN_ALIGNMENT_MM,
-        advanced=True,
-    )
+    alignment_error_mm: float = alignment_setting()
 
 
 @dataclass(frozen=True)
@@ -105,9 +98,9 @@ def assess(
     clearances = [measure_clearance(zone, structure) for structure in structures]
     zone_ml = volume_ml(zone)
     is_cut = _is_cut(zone)
-    if aligned_mm := settings.alignment_error_mm:
+    if settings.alignment_error_mm:
         error_source = f"{error_source} and alignment" if error_mm else "alignment"
-        error_mm = float(np.hypot(error_mm, aligned_mm)) if aligned_mm < UNKNOWN_ALIGNMENT_MM else np.inf
+        error_mm = with_alignment(error_mm, settings.alignment_error_mm)
     error = f"the {error_source} error" + (f" of {error_mm:.1f} mm" if np.isfinite(error_mm) else ", which is unknown")
     findings, numbers = [], []
     warnings: list[str] = []

@@ -96,7 +96,7 @@ class IceballPanel(Panel):
 
     def start(self, job: Job, then: Callable[[], object] | None = None) -> None:
         self._catching_up_with = None
-        super().start(_drawn_once(job), then)
+        super().start(job, then)
 
     def inputs_fingerprint(self) -> str:
         return self.session.fingerprint()
@@ -202,17 +202,6 @@ class IceballPanel(Panel):
             inputs.set_probe_table(self.store, None)
         elif path := qt.QFileDialog.getOpenFileName(self.widget, "The size of a probe's ice", "", "Table (*.csv)"):
             inputs.set_probe_table(self.store, read_probe_table(path))
-
-
-def _drawn_once(job: Job) -> Job:
-    """Otherwise the views are drawn again after each node that is published."""
-
-    def publish(result: Any) -> object:
-        with slicer.util.RenderBlocker():
-            following = job.publish(result)
-        return _drawn_once(following) if isinstance(following, Job) else following
-
-    return Job(job.compute, publish)
 
 
 def _wrapped_label(form: Any, text_format: Any) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from thermal_ablation.io.dicom import DAY_S
 from thermal_ablation.io.dicom.images import DicomImage
 from thermal_ablation.io.dicom.stacks import Stack
-from thermal_ablation.io.dicom.volume import DAY_S
 
 _Placed = tuple[int, DicomImage]
 # Vendors number frames in different tags. The first that tells them apart is used.

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.io.dicom import DAY_S
 from thermal_ablation.io.dicom.frames import Frame, whole_frames
 from thermal_ablation.io.dicom.images import DicomImage
 from thermal_ablation.io.dicom.phase_scale import phase_unit
 from thermal_ablation.io.dicom.stacks import Stack, find_stacks
-from thermal_ablation.io.dicom.volume import DAY_S
 from thermal_ablation.thermometry.phase import radians_per_unit
 from thermal_ablation.thermometry.settings import ThermometrySettings
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from thermal_ablation.errors import InputError
 from thermal_ablation.geometry import Volume
+from thermal_ablation.io.dicom import DAY_S
 from thermal_ablation.io.dicom.images import DicomImage, read_folder
 from thermal_ablation.io.dicom.stacks import find_stacks
 from thermal_ablation.io.limits import check_image_size
-
-DAY_S = 86_400
 
 
 @dataclass(frozen=True)

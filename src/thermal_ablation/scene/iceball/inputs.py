@@ -12,6 +12,7 @@ from thermal_ablation.scene.cases import CaseParts
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.iceball.probes import placed_lines, probe_from
 from thermal_ablation.scene.outputs import Outputs
+from thermal_ablation.scene.registration.inherited_error import alignment_error_mm
 from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import series_from_node, volume_from_node
@@ -81,10 +82,12 @@ def set_probe_table(store: Store, table: ProbeType | None) -> None:
 
 def monitor_of(store: Store) -> IceballMonitor:
     tumors, structures = ([mask_from_segment(each) for each in store.segments(role)] for role in CASE_SEGMENTS)
+    settings, drawn = store.settings(IceballSettings), (store.segments("tumors"), store.segments("structures"))
+    error_mm = alignment_error_mm(store.node("baseline"), *drawn, settings.alignment_error_mm)
     return IceballMonitor(
         [probe_from(line) for line in placed_lines(store)],
         volume_from_node(store.node("baseline")),
-        store.settings(IceballSettings),
+        replace(settings, alignment_error_mm=error_mm),
         tumors=tumors,
         structures=structures,
         probe_table=probe_table(store),

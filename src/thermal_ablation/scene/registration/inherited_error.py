@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from thermal_ablation.measure.alignment import UNKNOWN_ALIGNMENT_MM
 from thermal_ablation.registration import error_around
 from thermal_ablation.scene.outputs import CASE_REFERENCE, Outputs
 from thermal_ablation.scene.registration import visits
 from thermal_ablation.scene.segments import Segment, mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import proxy_of, volume_from_node
-from thermal_ablation.workflows.assessment import UNKNOWN_ALIGNMENT_MM, MarginSettings
+from thermal_ablation.workflows.assessment import MarginSettings
 
 
 def alignment_error_mm(image: Any, tumors: Sequence[Segment], structures: Sequence[Segment], given_mm: float) -> float:

@@ -22,6 +22,7 @@ from thermal_ablation.iceball.settings import IceballSettings
 from thermal_ablation.iceball.strays import stray_voids
 from thermal_ablation.iceball.strokes import NO_STROKES, Strokes
 from thermal_ablation.measure.agreement import volume_ml
+from thermal_ablation.measure.alignment import with_alignment
 from thermal_ablation.measure.margin import Clearance, measure_clearance
 from thermal_ablation.report import Answer
 from thermal_ablation.workflows.iceball.verdict import Finding, answer_from, judge_clearance, judge_coverage
@@ -113,6 +114,7 @@ class IceballMonitor:
         else:
             ice, possible_ice, error_mm, doubts = self._published_ice(scan, minutes, movement, strokes)
         compute_s = time.perf_counter() - started_s
+        error_mm = with_alignment(error_mm, self.settings.alignment_error_mm)
 
         is_lost = self.baseline is not None and not movement.followed
         if self.baseline is None:

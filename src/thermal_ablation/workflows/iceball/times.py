@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from thermal_ablation.errors import InputError
+from thermal_ablation.io.dicom import DAY_S
 
 _LONGEST_S = 6 * 3600
 COUNTED_FROM_BASELINE = "The minutes count from the baseline scan's time, since no header says when freezing began."
@@ -13,8 +14,6 @@ def minutes_since(baseline_s: float | None, times_s: Sequence[float | None]) -> 
     known_s = [time_s for time_s in times_s if time_s is not None]
     if baseline_s is None or len(known_s) < len(times_s):
         raise InputError("The baseline and the scans do not all record their times. Give the minutes for each scan.")
-    from thermal_ablation.io.dicom.volume import DAY_S  # Late, since it loads pydicom.
-
     elapsed_s = [(time_s - baseline_s) % DAY_S for time_s in known_s]
     # Times that have a date count from a fixed day, and the others from midnight.
     days_apart = any(min(time_s, baseline_s) >= DAY_S and abs(time_s - baseline_s) >= DAY_S for time_s in known_s)

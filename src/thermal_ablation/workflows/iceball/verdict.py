@@ -33,7 +33,8 @@ def judge_coverage(coverage: Coverage, lethal_depth_mm: float, error_mm: float) 
     if margin.in_plane:
         return Finding(Status.UNCERTAIN, f"{name} is seen in one slice only, where {depth}.")
     if margin_mm < lethal_depth_mm + error_mm:
-        error = f"which is within the {error_mm:.1f} mm error of the {lethal_depth_mm:g} mm needed"
+        size = f"{error_mm:.1f} mm" if np.isfinite(error_mm) else "unknown"
+        error = f"which is within the {size} error of the {lethal_depth_mm:g} mm needed"
         return Finding(Status.UNCERTAIN, f"{name} may be covered: {depth}, {error}.")
     return Finding(Status.GOOD, f"{name} is covered: {depth}.")
 
@@ -69,6 +70,7 @@ def answer_from(
     sentences, warnings, ice_ml = [finding.words for finding in findings], list(doubts), volume_ml(ice)
     if not ice_ml:
         sentences.insert(0, "No ice is seen.")
+        status = min(status, Status.UNCERTAIN, key=WORST_FIRST.index)  # Ice that the baseline holds too is not seen.
         warnings.append(
             "No ice is seen at the probes. If they are freezing, check that each is marked tip first, "
             "and that the baseline was taken before the freeze."

@@ -13,10 +13,11 @@ from thermal_ablation.geometry import Grid, Volume
 from thermal_ablation.iceball.probe import Probe
 from thermal_ablation.iceball.probe_type import ProbeType
 from thermal_ablation.iceball.settings import IceballSettings
+from thermal_ablation.io.dicom import DAY_S
 from thermal_ablation.io.dicom.frames import seconds_since
 from thermal_ablation.io.dicom.images import DicomImage
 from thermal_ablation.io.dicom.stacks import find_stacks
-from thermal_ablation.io.dicom.volume import DAY_S, scan_from
+from thermal_ablation.io.dicom.volume import scan_from
 from thermal_ablation.io.images import read_volume
 from thermal_ablation.io.live.dicom_headers import PATIENT_CHECK_DIGITS, DicomHeaders, Place
 from thermal_ablation.io.live.items import Item, is_image_file, number_and_time
