@@ -100,3 +100,13 @@ def test_minutes_come_from_clock_times_across_midnight():
         minutes_since(700_000 * 86_400, [700_007 * 86_400 + 180])
     with pytest.raises(InputError, match="Give the minutes"):
         minutes_since(5000, [5180, None])
+
+
+def test_an_alignment_error_counts_against_the_margin():
+    aligned = monitor(settings={"alignment_error_mm": 4}, tumors=[fine_ball(10)])
+    assert aligned.add_scan(FROZEN, 15).answer.status == Status.UNCERTAIN
+
+
+def test_ice_that_the_baseline_already_holds_does_not_clear_a_structure():
+    watching = monitor(FROZEN, structures=[fine_ball(7, (0, 36, 0), "Bowel")])
+    assert watching.add_scan(FROZEN, 15).answer.status == Status.UNCERTAIN

@@ -26,6 +26,8 @@ from thermal_ablation.settings import Settings, declarations
 from thermal_ablation.workflows.publish import write_page
 
 _REFRESH_MS = 150
+# A label gets its text, its height and its place in the layout on separate ticks.
+_SETTLING_TICKS = 5
 
 
 class Panel:
@@ -43,7 +45,7 @@ class Panel:
         self.runner = Runner(self._show_progress)
         self._controls: list[Any] = []
         self._failed_update: str | None = None
-        self._news: Any = None
+        self._news: list[Any] = []
         self._is_visible = False
         self.ui.mainButton.text, self.ui.disclaimerLabel.text = main_text, DISCLAIMER
         self._connect(self.ui.demoButton, lambda: self.start(self.demo_job(), self._present_inputs))
@@ -199,10 +201,8 @@ class Panel:
             return
         if not was_visible and not self.error:
             self.guarded(self._take_views_back)()
-        # One tick after a label has its text, the layout has made room for it.
-        if self._news and self._news.visible:
-            scroll_to(self._news)
-            self._news = None
+        if self._news:
+            scroll_to(self._news.pop())
         self.refresh()
 
     def _present_inputs(self) -> None:
@@ -210,7 +210,7 @@ class Panel:
         self.show_inputs()
 
     def _present(self) -> None:
-        self._news = self.ui.answerLabel
+        self._news = [self.ui.answerLabel] * _SETTLING_TICKS
         show_only_this_panel(self.store)
         self.show_result()
 
@@ -258,7 +258,7 @@ class Panel:
         if not isinstance(error, InputError):
             logging.error("Unexpected error", exc_info=error)
         self.error = str(error) if isinstance(error, InputError) else f"Unexpected error, see the log: {error!r}"
-        self._news = self.ui.errorLabel
+        self._news = [self.ui.errorLabel] * _SETTLING_TICKS
 
     def _on_close(self, *_: Any) -> None:
         self.runner.cancel()

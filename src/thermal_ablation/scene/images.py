@@ -35,6 +35,7 @@ def fill_image(image: Any, array: np.ndarray) -> Any:
     array = np.ascontiguousarray(array)
     image.SetDimensions(array.shape[::-1])
     flat = (array.view(np.uint8) if array.dtype == bool else array).ravel()
+    # A copy: VTK would keep a shared array, and so a patient's images, after the scene has closed.
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(flat, deep=True))
     return image
 

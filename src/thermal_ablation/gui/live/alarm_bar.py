@@ -37,12 +37,13 @@ class AlarmBar:
         self._dock.hide()
 
     def show(self, alarms: list[Alarm]) -> None:
-        if alarms[:_MOST_SHOWN] != self.shown and alarms:
+        newest = alarms[::-1][:_MOST_SHOWN]
+        if newest and newest != self.shown:
             qt.QApplication.beep()
-        self.shown = alarms[:_MOST_SHOWN]
+        self.shown = newest
         lines = [f"⚠ {alarm.raised_at[-8:]}  {without_flags(alarm.message)}" for alarm in self.shown]
         more = len(alarms) - len(self.shown)
-        self.label.text = "\n".join([*lines, *([f"and {more} more"] if more else [])])
+        self.label.text = "\n".join([*lines, *([f"and {more} earlier"] if more else [])])
         self._dock.visible = bool(alarms) and slicer.util.mainWindow() is not None
         fit_height(self.label)
 
