@@ -12,6 +12,7 @@ import numpy as np
 import pydicom
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.misc import is_dicom
+from pydicom.pixels import pixel_array
 from pydicom.valuerep import DA, DT, TM
 
 from thermal_ablation.errors import InputError
@@ -126,7 +127,7 @@ def _images(file: Any, path: Path) -> list[DicomImage]:
         raise InputError(f"{path.parent} holds mosaic images. Export them as single slices or as enhanced DICOM.")
     count = int(file.get("NumberOfFrames") or 1)
     check_image_size(f"A file in {path.parent}", (file.Rows, file.Columns), count)
-    pixels = file.pixel_array.reshape(count, file.Rows, file.Columns)
+    pixels = pixel_array(file).reshape(count, file.Rows, file.Columns)
     if "PerFrameFunctionalGroupsSequence" not in file:
         return [_image([file], 0, pixels[0])] if "ImagePositionPatient" in file and count == 1 else []
     shared = [*_groups(file.get("SharedFunctionalGroupsSequence") or []), file]
