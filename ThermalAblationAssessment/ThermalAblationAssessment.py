@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout the engine is in ../src; once installed, it is beside this file.
@@ -91,6 +92,16 @@ class ThermalAblationAssessmentLogic(ModuleLogic):
 
 
 class ThermalAblationAssessmentTest(ModuleTest):
+    def test_a_second_case_hides_the_first(self) -> None:
+        widget = self.open_module()
+        widget.tabs.currentIndex = 0
+        for button in [widget.panel.ui.demoButton, widget.panel.ui.mainButton] * 2:
+            self.click(widget.panel, button)
+        for name in ("Simulated anatomy", "Non-perfused volume", "Tumour margin"):
+            self.assertEqual(
+                [node.GetDisplayVisibility() for node in slicer.util.getNodes(f"{name}*").values()], [0, 1]
+            )
+
     def test_demo_edit_and_reopen(self) -> None:
         from thermal_ablation.registration.simulate import true_margin_mm
         from thermal_ablation.workflows.assessment import MarginSettings

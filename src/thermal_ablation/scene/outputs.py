@@ -10,6 +10,7 @@ from thermal_ablation.scene.volumes import write_sequence_node, write_volume_nod
 
 CASE_REFERENCE = "ThermalAblation.Case"
 ROLE_ATTRIBUTE = "ThermalAblation.Role"
+INPUT_ROLE = "input"
 _PUT_AWAY = "ThermalAblation.PutAway"
 _PUBLISHED_CHECKSUM = "ThermalAblation.Published"
 
@@ -36,23 +37,26 @@ class Outputs:
         node = self.find(role)
         if node is None:
             node = self._made[role] = self.scene.AddNewNodeByClass(class_name, self.scene.GenerateUniqueName(name))
+            node.SetAttribute(ROLE_ATTRIBUTE, INPUT_ROLE if self.case is None else f"{self.module}/{role}")
             if self.case is not None:
-                node.SetAttribute(ROLE_ATTRIBUTE, f"{self.module}/{role}")
                 node.SetNodeReferenceID(CASE_REFERENCE, self.case.GetID())
             if node.IsA("vtkMRMLDisplayableNode") and not node.IsA("vtkMRMLTransformNode"):
                 node.CreateDefaultDisplayNodes()
         return node
 
     def show_only_this_case(self) -> None:
-        """Hide this module's surfaces and outlines of other cases, and show this case's again."""
+        """Hide this module's surfaces and outlines of other cases, unless they are chosen. Show this case's again."""
+        chosen = self.scene.GetSingletonNode(self.module, "vtkMRMLScriptedModuleNode")
         for node in self.scene.GetNodes():
             is_ours = (node.GetAttribute(ROLE_ATTRIBUTE) or "").startswith(f"{self.module}/")
             if not is_ours or not node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLVolumeNode"):
                 continue
-            if node.GetNodeReference(CASE_REFERENCE) != self.case and node.GetDisplayVisibility():
+            is_chosen = chosen is not None and chosen.HasNodeReferenceID(None, node.GetID())
+            belongs = is_chosen or node.GetNodeReference(CASE_REFERENCE) == self.case
+            if not belongs and node.GetDisplayVisibility():
                 node.SetAttribute(_PUT_AWAY, "1")
                 node.SetDisplayVisibility(False)
-            elif node.GetNodeReference(CASE_REFERENCE) == self.case and node.GetAttribute(_PUT_AWAY):
+            elif belongs and node.GetAttribute(_PUT_AWAY):
                 node.RemoveAttribute(_PUT_AWAY)
                 node.SetDisplayVisibility(True)
 

@@ -7,7 +7,7 @@ _HIDDEN = "ThermalAblation.HiddenForOtherPanel"
 
 
 def show_only_this_panel(store: Store) -> bool:
-    """Hide other panels' surfaces and outlines, unless they are this one's inputs. Says whether any came back."""
+    """Hide what other panels made, and demos' inputs, unless this one uses them. Says whether anything came back."""
     any_came_back = False
     for node in store.scene.GetNodes():
         role = node.GetAttribute(ROLE_ATTRIBUTE)

@@ -99,6 +99,7 @@ class VisitsPanel(Panel):
         return worst_point_ras(measure.outputs_of(self.store))
 
     def show_inputs(self) -> None:
+        measure.outputs_of(self.store).show_only_this_case()
         views.show_slices_and_3d()
         self._show(self.store.node("fixed"), fit=True)
 

@@ -7,6 +7,7 @@ from thermal_ablation.iceball.detection.find import FoundProbe, find_probes
 from thermal_ablation.iceball.probe import Probe
 from thermal_ablation.scene.fingerprint import fingerprint
 from thermal_ablation.scene.job import Job
+from thermal_ablation.scene.outputs import INPUT_ROLE, ROLE_ATTRIBUTE
 from thermal_ablation.scene.segments import rgb
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import volume_from_node
@@ -33,6 +34,7 @@ def add_line(store: Store) -> Any:
     names = {line.GetName() for line in store.nodes("probes")}
     name = next(name for number in range(1, len(names) + 2) if (name := f"Probe {number}") not in names)
     line = store.scene.AddNewNodeByClass(LINE_CLASS, name)
+    line.SetAttribute(ROLE_ATTRIBUTE, INPUT_ROLE)
     line.CreateDefaultDisplayNodes()
     display = line.GetDisplayNode()
     display.SetSelectedColor(*rgb(PROBE_COLOR))
