@@ -98,9 +98,8 @@ class ThermalAblationAssessmentTest(ModuleTest):
         for button in [widget.panel.ui.demoButton, widget.panel.ui.mainButton] * 2:
             self.click(widget.panel, button)
         for name in ("Simulated anatomy", "Non-perfused volume", "Tumour margin"):
-            self.assertEqual(
-                [node.GetDisplayVisibility() for node in slicer.util.getNodes(f"{name}*").values()], [0, 1]
-            )
+            first, second = slicer.util.getNode(name), slicer.util.getNode(f"{name}_1")
+            self.assertEqual((first.GetDisplayVisibility(), second.GetDisplayVisibility()), (0, 1))
 
     def test_demo_edit_and_reopen(self) -> None:
         from thermal_ablation.registration.simulate import true_margin_mm

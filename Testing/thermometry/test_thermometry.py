@@ -215,3 +215,15 @@ def test_strong_wide_heating_is_not_bridged_as_a_field_shift():
     assert result.values["peak_c"] == pytest.approx(62, abs=2.5)  # Some still goes as drift.
     assert not result.bridged_frames
     assert "field shift" in result.temperature.doubt
+
+
+def test_a_new_baseline_in_hot_tissue_is_doubted():
+    assert "read too low" in measured(laser(), new_baseline_frames=(12,)).temperature.doubt
+
+
+def test_a_default_frame_time_and_a_lesion_that_still_grows_are_doubted():
+    case = laser()
+    burning = replace(case.true_temperature, frames=case.true_temperature.frames[:15], times_s=np.arange(15.0))
+    assert compute_dose(burning).answer.status == Status.UNCERTAIN
+    assert compute_dose(burning, frame_s=9).answer.status == Status.INFO
+    assert compute_dose(burning, None, Targets(structures=[case.structure]), frame_s=9).answer.status == "uncertain"

@@ -15,6 +15,7 @@ from thermal_ablation.thermometry.settings import ThermometrySettings
 _FIELD_SHIFT_C = 2.0
 _ALWAYS_BRIDGED_FRAMES = 3
 _SAME_PATTERN = 0.8
+_LEAST_COOLING_S = 60.0
 # A change of the whole image that is both this fast and this large is more likely heat than drift.
 _FASTEST_DRIFT_C_PER_S = 2 / 60
 _LARGE_DRIFT_C = 10.0
@@ -96,10 +97,11 @@ class Thermometer:
     def _restart(self, frame: PhaseFrame) -> list[TemperatureFrame]:
         ready = self._flush()
         if self._last is not None and np.count_nonzero(self._last.temperature_c > self.settings.baseline_c + 6) > 20:
-            self.warnings.append(
-                f"Tissue was still warm before the new baseline at {frame.time_s:g} s. "
-                "If it had not cooled by then, later temperatures read too low."
-            )
+            warm = f"Tissue was still warm before the new baseline at {frame.time_s:g} s"
+            if frame.time_s - self._last.time_s < _LEAST_COOLING_S:
+                self.doubt = f"{warm}, so later temperatures read too low."
+            else:
+                self.warnings.append(f"{warm}. If it had not cooled by then, later temperatures read too low.")
         self._baseline, self._is_lost, self._last_step = frame, False, None
         return ready
 

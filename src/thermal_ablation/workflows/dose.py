@@ -16,11 +16,14 @@ from thermal_ablation.geometry.resample import resample
 from thermal_ablation.io.dose_model import find_model
 from thermal_ablation.progress import Progress, no_progress
 from thermal_ablation.settings import Settings, setting
-from thermal_ablation.workflows.dose_result import DoseResult, Lesion, Targets
+from thermal_ablation.workflows.dose_result import STILL_HOT, DoseResult, Lesion, Targets
 from thermal_ablation.workflows.thermometry import frame_times_s
 
 _PLAUSIBLE_START_C = (10.0, 120.0)
 _STILL_GATHERING_C = 45.0
+_DEFAULT_FRAME_TIME = (
+    "The frame time is 1 s, which many programs write when they do not know it. Give it (--frame-s) to confirm it."
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class DoseTracker:
             for start_s, end_s in self.accumulator.pauses_s
         ]
         if is_final and np.count_nonzero(zone & (self._newest_c > _STILL_GATHERING_C)) > 0.5 * np.count_nonzero(zone):
-            warnings.append("The lesion is still hot in the last frame, so it may grow further.")
+            warnings.append(STILL_HOT)
         return _closed(
             Volume(dose, self.grid, model.unit), zone, unknown & allowed, model, warnings, self._unknown_from_s
         )
@@ -100,9 +103,9 @@ def compute_dose(
     for index, frame_c in enumerate(temperature.frames):
         progress(index / len(temperature), "Dose")
         tracker.add(frame_c, times_s[index])
-    lesion = dataclasses.replace(tracker.lesion(targets.region), doubt=temperature.doubt)
-    if frame_s is None and np.allclose(np.diff(times_s), 1):
-        lesion.warnings.append("The frame time is 1 s, which many programs write when they do not know it. Check it.")
+    is_default_time = frame_s is None and np.allclose(np.diff(times_s), 1)
+    doubt = temperature.doubt or (_DEFAULT_FRAME_TIME if is_default_time else "")
+    lesion = dataclasses.replace(tracker.lesion(targets.region), doubt=doubt)
     others = [tracker.lesion(targets.region, other) for other in compare_with]
     return DoseResult(
         lesion, targets, [settings], others, Volume(tracker.accumulator.peak_c, temperature.grid, "Peak temperature")
@@ -133,10 +136,10 @@ def assess_dose_map(
             f"{dose.name} is over the lethal dose in {_ml(zone, dose.grid)}, and part of that looks like noise. "
             "Give a mask of the tissue that was heated and has signal (--region)."
         )
-    warnings = ["The lesion is ragged or scattered: the region may hold noise."] if is_noisy else []
+    doubt = "The lesion is ragged or scattered: the region may hold noise." if is_noisy else ""
     values = np.clip(np.nan_to_num(dose.array), 0, np.finfo(np.float32).max).astype(np.float32)
-    lesion = _closed(dose.with_array(values, model.unit), zone, unknown & allowed, model, warnings, None)
-    return DoseResult(lesion, targets, [settings])
+    lesion = _closed(dose.with_array(values, model.unit), zone, unknown & allowed, model, [], None)
+    return DoseResult(dataclasses.replace(lesion, doubt=doubt), targets, [settings])
 
 
 def _closed(

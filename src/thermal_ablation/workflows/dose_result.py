@@ -19,6 +19,7 @@ from thermal_ablation.settings import Settings
 from thermal_ablation.workflows.assessment import Assessment, MarginSettings, assess
 from thermal_ablation.workflows.thermometry import ThermometryResult
 
+STILL_HOT = "The lesion is still hot in the last frame, so it may grow further."
 _HEATED_C = 43.0
 
 
@@ -87,6 +88,9 @@ class DoseResult:
             headline = f"Temperature is unknown from {lost_s:g} s on, so the final lesion is too."
             numbers = [dataclasses.replace(number, value=None) for number in answer.numbers]
             return Answer(headline, Status.UNCERTAIN, numbers, [*warnings, f"Until then: {answer.headline}"])
+        if self.targets.structures and STILL_HOT in warnings:  # Growth would help the margin, but not a structure.
+            warnings.remove(STILL_HOT)
+            answer = answer.doubted(STILL_HOT)
         return dataclasses.replace(answer, warnings=warnings).doubted(self.lesion.doubt)
 
     @property

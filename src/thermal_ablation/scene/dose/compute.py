@@ -60,11 +60,10 @@ def _computation(store: Store) -> Callable[[Progress], DoseResult]:
         dose = volume_from_node(source, is_map=True)
         return lambda progress: assess_dose_map(dose, settings, targets, model=model)
     series, thermometry = series_from_node(source), inputs.thermometry_settings(store)
-    options: dict[str, Any] = {"model": model, "compare_with": [other for other in COMPARED_MODELS if other != model]}
+    others = [other for other in COMPARED_MODELS if other != model]
+    options: dict[str, Any] = {"model": model, "compare_with": others, "frame_s": thermometry.frame_s}
     if kind == "temperature":
-        return lambda progress: compute_dose(
-            series, settings, targets, frame_s=thermometry.frame_s, progress=progress, **options
-        )
+        return lambda progress: compute_dose(series, settings, targets, progress=progress, **options)
     magnitude = store.node("magnitude") and series_from_node(store.node("magnitude"))
     reference, fat = inputs.optional_mask(store, "reference"), inputs.optional_mask(store, "fat")
 
