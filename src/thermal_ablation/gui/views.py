@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 import slicer
 
+from thermal_ablation.geometry import bounding_box
+from thermal_ablation.scene.segments import Segment, mask_from_segment
+
 _LAYOUTS = slicer.vtkMRMLLayoutNode
 
 
@@ -50,6 +53,13 @@ def jump_to(point_ras: Any, width_mm: float | None = None) -> None:
         camera.SetFocalPoint(point)
         camera.SetPosition((point + away * (1.6 * width_mm / np.linalg.norm(away) if width_mm else 1)).tolist())
         camera.ResetClippingRange()
+
+
+def frame_segment(segment: Segment | None, times_its_width: float) -> None:
+    mask = segment and mask_from_segment(segment)
+    if mask and (box := bounding_box(mask.array)):
+        around = mask.grid.crop(box)
+        jump_to(around.center_ras, max(times_its_width * (around.spacing_mm * around.shape).max(), 50))
 
 
 def show_slices_and_3d() -> None:

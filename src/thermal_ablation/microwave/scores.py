@@ -27,6 +27,10 @@ class Scores:
         return counts
 
     @property
+    def is_right(self) -> np.ndarray:
+        return np.asarray(self.predicted == self.region.class_numbers(self.rises_c))
+
+    @property
     def accuracy(self) -> float:
         return float(np.trace(self.confusion) / len(self.predicted))
 
@@ -50,7 +54,7 @@ class Scores:
 
     @property
     def errors_by_rise(self) -> dict[float, float]:
-        wrong = self.predicted != self.region.class_numbers(self.rises_c)
+        wrong = ~self.is_right
         return {float(rise): float(wrong[self.rises_c == rise].mean()) for rise in np.unique(self.rises_c)}
 
     def _counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

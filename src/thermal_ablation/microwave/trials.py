@@ -63,9 +63,8 @@ class Trials:
 
     def without_provisional(self, index: int) -> dict[str, float]:
         """How often a status is only provisional, and the accuracy if those count as wrong too."""
-        scores = self.scores(index)
+        is_right = self.scores(index).is_right
         is_provisional = np.array([reading.regions[index].is_provisional for reading in self.readings])
-        is_right = scores.predicted == scores.region.class_numbers(scores.rises_c)
         return {"provisional": is_provisional.mean(), "confirmed_accuracy": (is_right & ~is_provisional).mean()}
 
     def missed(self, index: int) -> tuple[int, int]:

@@ -47,18 +47,10 @@ class Outputs:
     def show_only_this_case(self) -> None:
         """Hide this module's surfaces and outlines of other cases, unless they are chosen. Show this case's again."""
         chosen = self.scene.GetSingletonNode(self.module, "vtkMRMLScriptedModuleNode")
-        for node in self.scene.GetNodes():
-            is_ours = (node.GetAttribute(ROLE_ATTRIBUTE) or "").startswith(f"{self.module}/")
-            if not is_ours or not node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLVolumeNode"):
-                continue
-            is_chosen = chosen is not None and chosen.HasNodeReferenceID(None, node.GetID())
-            belongs = is_chosen or node.GetNodeReference(CASE_REFERENCE) == self.case
-            if not belongs and node.GetDisplayVisibility():
-                node.SetAttribute(_PUT_AWAY, "1")
-                node.SetDisplayVisibility(False)
-            elif belongs and node.GetAttribute(_PUT_AWAY):
-                node.RemoveAttribute(_PUT_AWAY)
-                node.SetDisplayVisibility(True)
+        for node, role in drawn_nodes(self.scene):
+            if role.startswith(f"{self.module}/"):
+                is_chosen = chosen is not None and chosen.HasNodeReferenceID(None, node.GetID())
+                show_if(node, is_chosen or node.GetNodeReference(CASE_REFERENCE) == self.case, _PUT_AWAY)
 
     def remove(self, *roles: str) -> None:
         """For outputs that the newest run did not give, so that none is left over from an earlier one."""
@@ -104,6 +96,29 @@ class Outputs:
     def find_segment(self, role: str, id: str) -> Segment | None:
         node = self.find(role)
         return Segment(node, id) if node is not None and node.GetSegmentation().GetSegment(id) else None
+
+
+def drawn_nodes(scene: Any) -> list[tuple[Any, str]]:
+    """The surfaces, outlines and points that this extension made, each with its role."""
+    return [
+        (node, role)
+        for node in scene.GetNodes()
+        if (role := node.GetAttribute(ROLE_ATTRIBUTE))
+        and node.IsA("vtkMRMLDisplayableNode")
+        and not node.IsA("vtkMRMLVolumeNode")
+    ]
+
+
+def show_if(node: Any, belongs: bool, mark: str) -> bool:
+    """Only a node that was hidden under `mark` comes back, never one that the user hid. Says whether it did."""
+    if not belongs and node.GetDisplayVisibility():
+        node.SetAttribute(mark, "1")
+        node.SetDisplayVisibility(False)
+    elif belongs and node.GetAttribute(mark):
+        node.RemoveAttribute(mark)
+        node.SetDisplayVisibility(True)
+        return True
+    return False
 
 
 def is_edited(segment: Segment) -> bool:

@@ -1,6 +1,6 @@
 """One panel's results in the views at a time: another's lesion would be taken for this one's."""
 
-from thermal_ablation.scene.outputs import ROLE_ATTRIBUTE
+from thermal_ablation.scene.outputs import drawn_nodes, show_if
 from thermal_ablation.scene.store import Store
 
 _HIDDEN = "ThermalAblation.HiddenForOtherPanel"
@@ -9,18 +9,9 @@ _HIDDEN = "ThermalAblation.HiddenForOtherPanel"
 def show_only_this_panel(store: Store) -> bool:
     """Hide what other panels made, and demos' inputs, unless this one uses them. Says whether anything came back."""
     any_came_back = False
-    for node in store.scene.GetNodes():
-        role = node.GetAttribute(ROLE_ATTRIBUTE)
-        if not role or not node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLVolumeNode"):
-            continue
-        if not (_is_made_by(store, role) or store.parameter_node.HasNodeReferenceID(None, node.GetID())):
-            if node.GetDisplayVisibility():
-                node.SetAttribute(_HIDDEN, "1")
-                node.SetDisplayVisibility(False)
-        elif node.GetAttribute(_HIDDEN):
-            node.RemoveAttribute(_HIDDEN)
-            node.SetDisplayVisibility(True)
-            any_came_back = True
+    for node, role in drawn_nodes(store.scene):
+        belongs = _is_made_by(store, role) or store.parameter_node.HasNodeReferenceID(None, node.GetID())
+        any_came_back |= show_if(node, belongs, _HIDDEN)
     return any_came_back
 
 

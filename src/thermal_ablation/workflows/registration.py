@@ -76,8 +76,7 @@ def compare_visits(
 
     answer = assessment.answer
     if answer.status == Status.GOOD and any(each.warnings for each in qualities):
-        headline = f"Uncertain, because of the warnings below. As aligned: {answer.headline}"
-        answer = dataclasses.replace(answer, headline=headline, status=Status.UNCERTAIN)
+        answer = answer.doubted("Uncertain, because of the warnings below. As aligned:")
     numbers = list(answer.numbers)
     if error_mm:
         numbers.insert(1, Number("Error of the margin", error_mm, "mm"))

@@ -7,7 +7,6 @@ import qt
 import slicer
 
 from thermal_ablation.dose.models import MODELS
-from thermal_ablation.geometry import bounding_box
 from thermal_ablation.gui import views
 from thermal_ablation.gui.dependencies import IMAGE_FILES, ensure_packages
 from thermal_ablation.gui.inputs import SEQUENCES, VOLUMES, NodeInput, narrow
@@ -19,7 +18,6 @@ from thermal_ablation.scene.dose.compute import dose_job
 from thermal_ablation.scene.dose.curves import temperature_sequence
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.margin_display import worst_point_ras
-from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.scene.volumes import browser_of, proxy_of
 from thermal_ablation.thermometry.settings import ThermometrySettings
@@ -130,11 +128,7 @@ class DosePanel(Panel):
         overlay = (sequence and proxy_of(sequence)) or outputs.find("dose 0")
         self._background = measure.background_of(self.store)
         views.show_volumes(self._background or overlay, overlay)
-        lesion = outputs.find_segment("lesion", "lesion")
-        zone = lesion and mask_from_segment(lesion)
-        if zone and (box := bounding_box(zone.array)):
-            around = zone.grid.crop(box)
-            views.jump_to(around.center_ras, max(3 * (around.spacing_mm * around.shape).max(), 50))
+        views.frame_segment(outputs.find_segment("lesion", "lesion"), 3)
 
     def refresh_details(self) -> None:
         sequence = temperature_sequence(self.store)

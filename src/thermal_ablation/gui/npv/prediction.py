@@ -5,7 +5,6 @@ from typing import Any
 
 import qt
 
-from thermal_ablation.geometry import bounding_box
 from thermal_ablation.gui import views
 from thermal_ablation.gui.child_process import run_command
 from thermal_ablation.gui.dependencies import ensure_packages
@@ -17,7 +16,6 @@ from thermal_ablation.report import Report
 from thermal_ablation.scene.job import Job
 from thermal_ablation.scene.margin_display import worst_point_ras
 from thermal_ablation.scene.npv import demo, inputs, predict
-from thermal_ablation.scene.segments import mask_from_segment
 from thermal_ablation.scene.store import Store
 from thermal_ablation.workflows.assessment import MarginSettings
 from thermal_ablation.workflows.npv.predict import PredictionSettings
@@ -84,11 +82,7 @@ class PredictionPanel(Panel):
         outputs.show_only_this_case()
         views.show_slices_and_3d()
         views.show_volumes(outputs.case, outputs.find("probability"), opacity=0.35)
-        npv = outputs.find_segment("npv", "npv")
-        mask = npv and mask_from_segment(npv)
-        if mask and (box := bounding_box(mask.array)):
-            around = mask.grid.crop(box)
-            views.jump_to(around.center_ras, max(2.5 * (around.spacing_mm * around.shape).max(), 50))
+        views.frame_segment(outputs.find_segment("npv", "npv"), 2.5)
 
     def refresh_details(self) -> None:
         stored = self.store.value("model")

@@ -20,14 +20,10 @@ def temperature_sequence(store: Store) -> Any:
 
 def temperature_table(store: Store, result: DoseResult) -> Table | None:
     """At the chosen points, or else where the lesion's dose is highest."""
-    sequence, markups, dose = temperature_sequence(store), store.node("points"), result.lesion.dose
+    sequence, dose = temperature_sequence(store), result.lesion.dose
     if sequence is None:
         return None
-    count = markups.GetNumberOfControlPoints() if markups else 0
-    points: dict[str, Any] = {
-        f"{at + 1}: {markups.GetNthControlPointLabel(at)}": tuple(markups.GetNthControlPointPositionWorld(at))
-        for at in range(count)
-    }
+    points = inputs.points_of(store)
     points = points or {"Highest dose": dose.grid.to_ras(np.unravel_index(dose.array.argmax(), dose.grid.shape))}
     times_s, temperatures_c = histories_at(sequence, np.array(list(points.values())))
     if frame_s := inputs.thermometry_settings(store).frame_s:

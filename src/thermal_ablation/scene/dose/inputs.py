@@ -84,6 +84,15 @@ def optional_mask(store: Store, role: str) -> Volume | None:
     return mask_from_segment(segment) if segment else None
 
 
+def points_of(store: Store) -> dict[str, Any]:
+    """The chosen points in RAS, by number and label."""
+    markups = store.node("points")
+    return {
+        f"{at + 1}: {markups.GetNthControlPointLabel(at)}": tuple(markups.GetNthControlPointPositionWorld(at))
+        for at in range(markups.GetNumberOfControlPoints() if markups else 0)
+    }
+
+
 def targets_of(store: Store) -> Targets:
     structures = [mask_from_segment(segment) for segment in store.segments("structures")]
     settings = margin_settings(store, store.node("source"))

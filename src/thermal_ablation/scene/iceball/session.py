@@ -139,8 +139,7 @@ class Session:
         count = store.settings(inputs.ProbeSettings).probe_count
         notes = probes.probe_doubts(store, count)
         if probes.are_missing(store, count) and store.segments("structures") and answer.status != Status.BAD:
-            headline = f"Uncertain: a probe is not marked, and its ice may lie near a structure. {answer.headline}"
-            answer = replace(answer, headline=headline, status=Status.UNCERTAIN)
+            answer = answer.doubted("Uncertain: a probe is not marked, and its ice may lie near a structure.")
         if any(inputs.typed_minutes(scan) is None for scan in scans):
             notes.append(COUNTED_FROM_BASELINE)
         notes += [

@@ -20,11 +20,7 @@ def thermometry_start(store: Store, live: Store) -> Start:
     from thermal_ablation.workflows.dose import DoseSettings
     from thermal_ablation.workflows.live.thermometry import start_thermometry
 
-    markups, model, targets = live.node("points"), inputs.chosen_model(store), inputs.targets_of(store)
-    points_ras = {
-        f"{at + 1}: {markups.GetNthControlPointLabel(at)}": tuple(markups.GetNthControlPointPositionWorld(at))
-        for at in range(markups.GetNumberOfControlPoints() if markups else 0)
-    }
+    points_ras, model, targets = inputs.points_of(live), inputs.chosen_model(store), inputs.targets_of(store)
     reference, fat = inputs.optional_mask(store, "reference"), inputs.optional_mask(store, "fat")
     own = store.settings(ThermometrySettings), store.settings(DoseSettings)
     return lambda folder, source, settings: start_thermometry(

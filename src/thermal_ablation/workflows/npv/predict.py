@@ -63,11 +63,9 @@ class Prediction:
             tumor, self.npv, structures, settings, error_mm=error_mm, error_source=_ERROR_SOURCE, unknown=self.unseen
         )
         answer = assessment.answer
-        headline, status = answer.headline, answer.status
-        if self.doubts and status in (Status.GOOD, Status.INFO):
-            headline, status = f"Uncertain, see the warnings. If the prediction holds: {headline}", Status.UNCERTAIN
-        if self.model.simulated:
-            headline = f"{headline} ({SIMULATED_LABEL}.)"
+        if self.doubts and answer.status in (Status.GOOD, Status.INFO):
+            answer = answer.doubted("Uncertain, see the warnings. If the prediction holds:")
+        headline = f"{answer.headline} ({SIMULATED_LABEL}.)" if self.model.simulated else answer.headline
         numbers = [
             *answer.numbers,
             *([Number(BASELINES["dose"], volume_ml(self.dose_lesion), "mL", 2)] if self.dose_lesion else []),
@@ -77,7 +75,7 @@ class Prediction:
         warnings = [*self.doubts, *answer.warnings]
         if assessment.margin and (bias_mm := self.model.margin_bias_mm or 0) >= _NOTABLE_BIAS_MM:
             warnings.append(f"On held-out subjects, this model overstated the margin by {bias_mm:.1f} mm on average.")
-        return replace(assessment, answer=Answer(headline, status, numbers, warnings))
+        return replace(assessment, answer=Answer(headline, answer.status, numbers, warnings))
 
     def report(self, assessment: Assessment) -> Report:
         values: dict[str, Any] = {
